@@ -1,0 +1,4 @@
+name: light
+width: 16
+activation: ${activation}
+dropout: ${dropout}

@@ -1,0 +1,3 @@
+name: light
+widths: [16, 16]
+activation: ${activation}

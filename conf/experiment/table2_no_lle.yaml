@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - table2_full
+  - _self_
+
+method:
+  lle: false

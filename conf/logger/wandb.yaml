@@ -1,0 +1,5 @@
+mode: offline
+project: slowframe
+entity: null
+group: null
+tags: []

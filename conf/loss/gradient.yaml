@@ -1,0 +1,2 @@
+name: gradient
+weight: 1.0

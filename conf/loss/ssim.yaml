@@ -1,0 +1,2 @@
+name: ssim
+weight: 1.0

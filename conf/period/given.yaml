@@ -1,0 +1,2 @@
+name: given
+frames: null

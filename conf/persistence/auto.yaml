@@ -1,0 +1,3 @@
+# giotto where giotto-tda is installed, ripser elsewhere.
+name: auto
+coefficient: 41

@@ -1,0 +1,2 @@
+name: giotto
+coefficient: 41

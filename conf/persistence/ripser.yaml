@@ -1,0 +1,2 @@
+name: ripser
+coefficient: 41

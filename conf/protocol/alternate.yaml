@@ -1,0 +1,3 @@
+# Every frame of the clip.
+name: alternate
+frames: null

@@ -1,0 +1,2 @@
+name: halving
+at: [0.5, 0.75]

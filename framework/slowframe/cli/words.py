@@ -1,0 +1,85 @@
+"""The command's words as Hydra's arguments: files become quoted `input=` and `output=` values."""
+
+import os
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from slowframe.config.compose import quoted, top_level_keys
+from slowframe.errors import BadInput
+
+TASKS = ("interpolate", "template", "evaluate", "benchmark")
+_TAKES_OUTPUT = ("interpolate", "template")
+_SWITCHES = ("-m", "--multirun", "-r", "--run", "--resolve", "--hydra-help", "-sc", "--shell-completion")
+_VALUED = ("-c", "--cfg", "-p", "--package", "-cp", "--config-path", "-cn", "--config-name", "-cd", "--config-dir")
+_INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+_PATH_KEYS = ("input", "output", "save_fit", "load_fit", "masks")
+_FILE_ENDING = re.compile(r"(\.(mp4|m4v|mov|mkv|webm|avi|gif|tiff?)|/)$", re.IGNORECASE)
+
+
+def hydra_arguments(words: Sequence[str]) -> list[str]:
+    """Overrides first and flags last, which is the order that Hydra's parser needs."""
+    task = words[0] if words[0] in TASKS else None
+    flags, overrides, files = _sort(words[1:] if task else words)
+    if task is None and files:
+        close = get_close_matches(files[0], [*TASKS, "plugins", "dashboards"], 1)
+        advice = f"did you mean {close[0]}?" if close else f"choose from {', '.join(TASKS)}."
+        raise BadInput(f"There is no command {files[0]!r}; {advice}")
+    multirun = "-m" in flags or "--multirun" in flags
+    if not multirun:
+        overrides = [_with_quoted_path(override) for override in overrides]
+    values = [quoted(file) for file in files]
+    if multirun and values:
+        named = ["input=" + ",".join(values)]
+    elif task == "benchmark" and values:
+        named = [f"input=[{','.join(values)}]"]
+    else:
+        keys = ("input", "output") if task in _TAKES_OUTPUT else ("input",)
+        if len(files) > len(keys):
+            raise BadInput(
+                f"{files[len(keys)]!r} is one file too many; write options as key=value, "
+                "and add --multirun for several inputs."
+            )
+        named = [f"{key}={value}" for key, value in zip(keys, values)]
+    return [*([f"task={task}"] if task else []), *named, *overrides, *flags]
+
+
+def _sort(words: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    flags: list[str] = []
+    overrides: list[str] = []
+    files: list[str] = []
+    waiting = list(words)
+    while waiting:
+        word = waiting.pop(0)
+        if word in _VALUED or (word in ("-i", "--info") and waiting and waiting[0] in _INFO):
+            flags += [word, *waiting[:1]]
+            del waiting[:1]
+        elif word in (*_SWITCHES, "-i", "--info") or word.partition("=")[0] in _VALUED:
+            flags.append(word)
+        elif word == "--":
+            continue
+        elif _is_file(word):
+            files.append(word)
+        elif word.startswith("-"):
+            raise BadInput(f"There is no flag {word}; write options as key=value, as in slow=4.")
+        else:
+            overrides.append(word)
+    return flags, overrides, files
+
+
+def _is_file(word: str) -> bool:
+    if os.path.lexists(word):
+        return True
+    if "=" not in word:
+        return not word.startswith(("-", "~")) or bool(_FILE_ENDING.search(word))
+    key = re.match(r"(\+*|~)(\w+)[\w./@]*=", word)
+    if key is None:
+        return not word.startswith("-") or bool(_FILE_ENDING.search(word))
+    # An output that does not exist yet may be called a=b.mp4.
+    return bool(_FILE_ENDING.search(word)) and not key[1] and key[2] not in top_level_keys()
+
+
+def _with_quoted_path(override: str) -> str:
+    key, _, value = override.partition("=")
+    plain = key in _PATH_KEYS and value not in ("", "null") and value[0] not in "'\"[$"
+    return f"{key}={quoted(value)}" if plain else override

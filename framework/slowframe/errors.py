@@ -1,0 +1,23 @@
+"""Failures that users can act on. Each message is one sentence with the cause and the remedy."""
+
+
+class SlowframeError(Exception):
+    """A failure that the command reports without a traceback, exiting with `status`."""
+
+    status = 1
+
+
+class BadInput(SlowframeError, ValueError):
+    """A file or an option cannot be used."""
+
+    status = 2
+
+
+class NotPeriodic(SlowframeError):
+    """The footage shows no repeating motion."""
+
+    status = 3
+
+
+class FitFailed(BadInput):
+    """A network diverged or collapsed, so its frames would be wrong."""

@@ -1,0 +1,1 @@
+"""Hold-out protocols, data set layouts and scenes with known answers."""

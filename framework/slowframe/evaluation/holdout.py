@@ -1,0 +1,72 @@
+"""Holding frames out of a clip, restoring them with a method, and scoring the result."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from slowframe.contracts import Method, Metric, Renderer
+from slowframe.errors import BadInput
+from slowframe.interpolation.scan import Scan, split_shots
+from slowframe.run import Run
+from slowframe.video.clip import Clip
+from slowframe.video.frame import Frame
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """Every `stride`-th frame of `clip` is a reference. A method sees `shots`, which hold no other."""
+
+    clip: Clip
+    shots: list[Clip]
+    held: list[int]
+
+    @classmethod
+    def of(cls, clip: Clip, stride: int) -> "HoldOut":
+        if len(clip) <= stride:
+            raise BadInput(
+                f"Holding frames out at slow={stride} takes {stride + 1} frames, and there are "
+                f"{len(clip)}; give a longer clip."
+            )
+        kept = clip.select(range(0, len(clip), stride))
+        scan = Scan()
+        for frame in kept:
+            scan.observe(frame)
+        cuts = scan.cuts(scan.repeats(kept.times_s))
+        shots = split_shots(kept, kept.times_s[-1], cuts, repeats=())
+        return cls(clip, shots, [i for i in range(stride * (len(kept) - 1)) if i % stride])
+
+    def restore(self, method: Method, run: Run) -> Iterator[tuple[int, Frame]]:
+        """Each held-out position and its restored frame. Across a cut, the frame before is held."""
+        renderer = method.fit([shot for shot in self.shots if len(shot) > 1], run)
+        ends_s = [*(shot.times_s[0] for shot in self.shots[1:]), self.clip.times_s[-1]]
+        for shot, end_s in zip(self.shots, ends_s):
+            yield from self.render(shot, renderer)
+            for position in self._between(shot.times_s[-1], end_s):
+                yield position, shot[len(shot) - 1]
+
+    def render(self, shot: Clip, renderer: Renderer) -> Iterator[tuple[int, Frame]]:
+        positions = self._between(shot.times_s[0], shot.times_s[-1])
+        times_s = [self.clip.times_s[position] for position in positions]
+        return zip(positions, renderer.render(shot, times_s) if positions else (), strict=True)
+
+    def pixels(self, frame: Frame) -> np.ndarray:
+        """RGB on [0, 255], as metrics take it; whole numbers unless the clip is deeper."""
+        scaled = np.clip(frame.rgb() * 255, 0, 255)
+        return scaled.round() if frame.format.bits == 8 else scaled
+
+    def _between(self, start_s: Fraction, end_s: Fraction) -> list[int]:
+        return [position for position in self.held if start_s < self.clip.times_s[position] < end_s]
+
+
+def score(
+    metrics: Mapping[str, Metric], made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None
+) -> dict[str, float]:
+    return {name: float(metric(made, truth, mask)) for name, metric in metrics.items()}
+
+
+def means(rows: Sequence[Mapping[str, float]], names: Sequence[str]) -> dict[str, float]:
+    """Over the frames for which each metric is defined."""
+    defined = {name: [row[name] for row in rows if np.isfinite(row[name])] for name in names}
+    return {name: float(np.mean(values)) if values else np.nan for name, values in defined.items()}

@@ -1,0 +1,1 @@
+"""What per-clip LightningModules share."""

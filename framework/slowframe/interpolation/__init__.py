@@ -1,0 +1,1 @@
+"""From a clip to its slowed frames: shots, the plan of output times, the streaming loop."""

@@ -1,0 +1,32 @@
+"""The streaming loop: a plan, shots and a renderer become output frames."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from slowframe.contracts import Renderer
+from slowframe.errors import SlowframeError
+from slowframe.interpolation.plan import Plan
+from slowframe.video.clip import Clip
+from slowframe.video.frame import Frame
+
+_STEPS_AT_ONCE = 4096
+
+
+def stream_frames(
+    plan: Plan, shots: Sequence[Clip], renderer: Renderer, first: int = 0
+) -> Iterator[Frame]:
+    """Output frames from number `first` on. Each carries its time in the source."""
+    for start in range(first, plan.count, _STEPS_AT_ONCE):
+        numbers = range(start, min(start + _STEPS_AT_ONCE, plan.count))
+        for index, group in groupby(map(plan.step, numbers), key=lambda step: step.shot):
+            shot, steps = shots[index], list(group)
+            wanted_s = [step.time_s for step in steps if step.copy is None]
+            made = iter(renderer.render(shot, wanted_s) if wanted_s else ())
+            for step in steps:
+                frame = next(made, None) if step.copy is None else shot[step.copy]
+                if frame is None or (frame.size, frame.format) != (shot.size, shot.format):
+                    raise SlowframeError(
+                        "The method broke its contract: it must yield one frame of the clip's "
+                        "size and format for each time."
+                    )
+                yield frame.at(step.time_s)

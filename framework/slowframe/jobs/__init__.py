@@ -1,0 +1,1 @@
+"""The tasks, each a function from settings to results."""

@@ -1,0 +1,1 @@
+"""One record of a run, written to W&B, JSON and HTML."""

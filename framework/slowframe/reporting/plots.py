@@ -1,0 +1,59 @@
+"""Plots and pictures as PNG bytes."""
+
+from collections.abc import Callable, Sequence
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+import imagecodecs
+import numpy as np
+
+from slowframe.reporting.page import Page
+from slowframe.video.frame import to_bytes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_CURVES = 8
+
+
+def plot(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> bytes:
+    """Matplotlib is imported here, for the runs that have something to plot."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
+        figure = Figure((4.4, 3.3), dpi=120, layout="constrained")
+        axes = figure.subplots()
+        draw(axes)
+        axes.set(xlabel=x_label, ylabel=y_label)
+        axes.spines[["top", "right"]].set_visible(False)
+        figure.savefig(buffer := BytesIO(), format="png")
+    return buffer.getvalue()
+
+
+def png(rgb: np.ndarray) -> bytes:
+    """From floats on [0, 1]."""
+    return bytes(imagecodecs.png_encode(np.ascontiguousarray(to_bytes(rgb))))
+
+
+def heat(values: np.ndarray, over: np.ndarray) -> np.ndarray:
+    """Values on [0, 1] as a glow from red to yellow over a dimmed RGB picture."""
+    level = np.clip(values, 0, 1)[..., None]
+    glow = np.clip(level * [2.5, 2, 1] - [0, 0.9, 0.8], 0, 1)
+    return 0.45 * over.mean(axis=2, keepdims=True) * (1 - level) + glow
+
+
+def add_fit_curves(page: Page, history: Sequence[dict[str, float]]) -> None:
+    """One line for each fit, of the loss and of the held-out frames' PSNR."""
+    for key, title, label in (
+        ("fit/loss", "The fit", "loss"),
+        ("fit/held_out_psnr", "Held-out frames during the fit", "PSNR (dB)"),
+    ):
+        points = np.array([(row["fit/step"], row[key]) for row in history if key in row])
+        if len(points):
+            fits = np.split(points, np.flatnonzero(np.diff(points[:, 0]) <= 0) + 1)
+            page.picture(f"{key}_curve", title, _curves(fits[:_MOST_CURVES], label))
+
+
+def _curves(fits: list[np.ndarray], label: str) -> bytes:
+    return plot(lambda axes: [axes.plot(*fit.T, ".-", ms=2, lw=1) for fit in fits], "step", label)

@@ -1,0 +1,132 @@
+"""A sweep's table, read from its jobs' result.json files."""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Any
+
+import numpy as np
+
+from slowframe.reporting.page import REPORT_FILE, Page
+from slowframe.reporting.plots import plot
+from slowframe.reporting.record import RESULT_FILE
+from slowframe.reporting.text import cell, printable, text_table, write_csv
+
+TABLE_FILE = "sweep.csv"
+_REPLICATES = ("seed", "input", "scene.cycles")
+"""Keys whose values are trials of one set-up, not set-ups to compare."""
+_FIGURES = ("metrics/", "template/")
+_WORST_JOBS = 3
+Row = dict[str, Any]
+
+
+def report_sweep(folder: Path, sweep_id: str) -> int:
+    """Print and save the table. The status is 0 if every job was done, else the gravest of theirs."""
+    found = [(path.parent, json.loads(path.read_bytes())) for path in folder.rglob(RESULT_FILE)]
+    jobs = [(path, result) for path, result in found if result.get("sweep_id") == sweep_id]
+    if not jobs:
+        return 0
+    jobs.sort(key=lambda job: job[1]["job"])
+    results = [result for _, result in jobs]
+    keys = dict.fromkeys(key for result in results for key in result["overrides"])
+    swept = [key for key in keys if len({str(r["overrides"].get(key)) for r in results}) > 1]
+    figures = {k: k.partition("/")[2] for r in results for k in r["summary"] if k.startswith(_FIGURES)}
+    rows = [_row(result, swept, figures) for result in results]
+    setups = [key for key in swept if key not in _REPLICATES]
+    groups = _groups(rows, setups, list(figures.values())) if len(setups) < len(swept) else {}
+
+    page = Page(folder, f"slowframe sweep: {len(rows)} jobs")
+    page.table("sweep/jobs", "Jobs", rows)
+    print(text_table(rows))
+    if groups:
+        over = " and ".join(key for key in swept if key in _REPLICATES)
+        spread = [_with_spread(group) for group in groups.values()]
+        page.table("sweep/groups", f"Mean ± standard deviation over {over}", spread)
+        print(f"\nMean ± standard deviation over {over}:\n{text_table(spread)}")
+    if figures:
+        _add_heat_map(page, rows, setups, "psnr" if "psnr" in figures.values() else [*figures.values()][-1])
+    _add_worst_frames(page, jobs)
+    page.write([], {}, None)
+    write_csv(folder / TABLE_FILE, [row | groups.get(_key(row, setups), {}) for row in rows])
+    print(printable(f"Table: {folder / TABLE_FILE}"), printable(f"Report: {folder / REPORT_FILE}"), sep="\n")
+    failed = [result["status"] or 1 for result in results if result["status"] != 0]
+    if failed:
+        print(f"slowframe: {len(failed)} of {len(rows)} jobs did not finish; see the table.", file=sys.stderr)
+    return min(failed, default=0)
+
+
+def _row(result: Row, swept: list[str], figures: dict[str, str]) -> Row:
+    states = {0: "done", 3: "refused", None: "unfinished"}
+    return {
+        "job": result["job"],
+        **{key: result["overrides"].get(key) for key in swept},
+        "status": states.get(result["status"], "failed"),
+        **{name: result["summary"].get(key) for key, name in figures.items()},
+        "time_s": result["timings_s"].get("total"),
+        "error": result.get("error"),
+    }
+
+
+def _key(row: Row, keys: list[str]) -> tuple[str, ...]:
+    return tuple(str(row[key]) for key in keys)
+
+
+def _groups(rows: list[Row], setups: list[str], figures: list[str]) -> dict[tuple[str, ...], Row]:
+    members = defaultdict(list)
+    for row in rows:
+        members[_key(row, setups)].append(row)
+    groups = {}
+    for key, trials in members.items():
+        group = {name: trials[0][name] for name in setups}
+        group["trials"] = sum(trial["status"] == "done" for trial in trials)
+        for figure in figures:
+            values = [trial[figure] for trial in trials if trial[figure] is not None]
+            group[f"{figure}_mean"] = float(mean(values)) if values else None
+            group[f"{figure}_std"] = stdev(values) if len(values) > 1 else None
+        groups[key] = group
+    return groups
+
+
+def _with_spread(group: Row) -> Row:
+    shown = {}
+    for key, value in group.items():
+        if key.endswith("_mean"):
+            name = key.removesuffix("_mean")
+            spread = group[f"{name}_std"]
+            shown[name] = cell(value) + ("" if spread is None else f" ± {spread:.2g}")
+        elif not key.endswith("_std"):
+            shown[key] = value
+    return shown
+
+
+def _add_heat_map(page: Page, rows: list[Row], setups: list[str], figure: str) -> None:
+    """Activation by dropout where those were swept, otherwise the first two keys that were."""
+    pair = ["activation", "dropout"] if {"activation", "dropout"} <= set(setups) else setups[:2]
+    if len(pair) < 2:
+        return
+    down, across = (list(dict.fromkeys(cell(row[key]) for row in rows)) for key in pair)
+    values = defaultdict(list)
+    for row in rows:
+        if row[figure] is not None:
+            values[cell(row[pair[0]]), cell(row[pair[1]])].append(row[figure])
+    grid = np.array([[mean(values[y, x] or [np.nan]) for x in across] for y in down], float)
+
+    def draw(axes: Any) -> None:
+        axes.imshow(grid, cmap="summer", aspect="auto")
+        axes.set_xticks(range(len(across)), across)
+        axes.set_yticks(range(len(down)), down)
+        for (y, x), value in np.ndenumerate(grid):
+            axes.text(x, y, cell(float(value)), ha="center", va="center")
+
+    page.picture("sweep/heat_map", f"Mean {figure} by {' and '.join(pair)}", plot(draw, *pair[::-1]))
+
+
+def _add_worst_frames(page: Page, jobs: list[tuple[Path, Row]]) -> None:
+    scored = [(path, result) for path, result in jobs if result.get("worst_frames_picture")]
+    scored.sort(key=lambda job: job[1]["worst_psnr"])
+    for path, result in scored[:_WORST_JOBS]:
+        picture = (path / result["worst_frames_picture"]).read_bytes()
+        title, caption = f"Worst frames of job {result['job']}", "Truth, restored frame, error."
+        page.picture(f"sweep/worst_{result['job']}", title, picture, caption, wide=True)

@@ -1,0 +1,1 @@
+"""One clean cycle from a repeating motion: period, phase, vote and cycle statistics."""

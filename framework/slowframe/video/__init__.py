@@ -1,0 +1,1 @@
+"""Frames with their times and colour tags, in and out."""

@@ -1,0 +1,86 @@
+"""A lazy sequence of frames that is cheap to read forwards."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from slowframe.errors import BadInput
+from slowframe.video.frame import Frame, PixelFormat
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Frames of one size and format at rising times. Read it from one thread only."""
+
+    read: Callable[[int], Frame]
+    indices: Sequence[int]
+    """Each frame's number in the source; `read` takes these."""
+    times_s: Sequence[Fraction]
+    size: tuple[int, int]
+    format: PixelFormat
+    levels: tuple[float, float] = (0.0, 1.0)
+    """The part of [0, 1] that the pictures use, where that is narrow, as with 12 bits in 16."""
+
+    @classmethod
+    def from_frames(cls, frames: Sequence[Frame]) -> Clip:
+        times_s = [frame.time_s for frame in frames]
+        return cls(frames.__getitem__, range(len(frames)), times_s, frames[0].size, frames[0].format)
+
+    @classmethod
+    def from_array(cls, frames: np.ndarray, rate_fps: Fraction = Fraction(1)) -> Clip:
+        return cls.from_frames([Frame.from_array(f, i / rate_fps) for i, f in enumerate(frames)])
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, position: int) -> Frame:
+        return self.read(self.indices[position]).convert(self.format).at(self.times_s[position])
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self[position] for position in range(len(self)))
+
+    def select(self, positions: Iterable[int]) -> Clip:
+        """A clip of some of these frames, which keep their times. The others are out of reach."""
+        chosen = list(positions)
+        indices, read = [self.indices[p] for p in chosen], self.read
+        allowed = frozenset(indices)
+
+        def read_chosen(index: int) -> Frame:
+            if index not in allowed:
+                raise IndexError(f"frame {index} is not in this selection")
+            return read(index)
+
+        times_s = [self.times_s[p] for p in chosen]
+        return replace(self, read=read_chosen, indices=indices, times_s=times_s)
+
+    def crop(self, x: int, y: int, width: int, height: int) -> Clip:
+        """Part of every frame. Chroma is brought to full size, so any corner will do."""
+        if x + width > self.size[0] or y + height > self.size[1]:
+            raise BadInput(
+                f"region=[{x},{y},{width},{height}] reaches outside the "
+                f"{self.size[0]}x{self.size[1]} picture; give one within it."
+            )
+        format, read = replace(self.format, subsampling=(1, 1)), self.read
+
+        def read_part(index: int) -> Frame:
+            planes = read(index).convert(format).planes
+            return Frame(tuple(p[y : y + height, x : x + width].copy() for p in planes), format)
+
+        return replace(self, read=read_part, size=(width, height), format=format)
+
+    def locate(self, time_s: Fraction) -> tuple[int, float]:
+        """The position of the frame before `time_s`, and the share of the gap after it that is gone."""
+        position = min(max(bisect_right(self.times_s, time_s) - 1, 0), len(self) - 2)
+        before, after = self.times_s[position], self.times_s[position + 1]
+        return position, float((time_s - before) / (after - before))
+
+    def picture(self, frame: Frame, size: tuple[int, int] | None = None) -> np.ndarray:
+        """Float RGB of one of this clip's frames for analysis, its levels stretched to [0, 1]."""
+        low, high = self.levels
+        rgb = frame.rgb(size)
+        return rgb if (low, high) == (0, 1) else (rgb - np.float32(low)) / np.float32(high - low)

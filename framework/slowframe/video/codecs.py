@@ -1,0 +1,170 @@
+"""Which codec, layout and options a video file gets, so that it loses nothing that it can hold."""
+
+import os
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import av
+from av.container import OutputContainer
+
+from slowframe.errors import BadInput
+from slowframe.video.frame import PixelFormat, tag, usual_matrix
+
+CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
+_ALIASES = {"h265": "hevc", "x265": "hevc", "x264": "h264", "avc": "h264"}
+_MATROSKA_MAX_FPS = 1000
+
+
+@dataclass(frozen=True)
+class _Codec:
+    encoder: str
+    containers: tuple[str, ...]
+    crf: int | None = None
+    """The quality that looks lossless, for codecs that take one."""
+    worst_crf: int = 51
+    least_side: int = 1
+
+
+_CODECS = {
+    "h264": _Codec("libx264", ("mp4", "mov", "matroska"), crf=14),
+    "hevc": _Codec("libx265", ("mp4", "mov", "matroska"), crf=14, least_side=16),
+    "vp9": _Codec("libvpx-vp9", ("mp4", "matroska", "webm"), crf=10, worst_crf=63),
+    "av1": _Codec("libsvtav1", ("mp4", "matroska", "webm"), crf=10, worst_crf=63, least_side=32),
+    "prores": _Codec("prores_ks", ("mov", "matroska")),
+    "ffv1": _Codec("ffv1", ("matroska",)),
+}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    container: str
+    codec: str
+    crf: float | None
+    format: PixelFormat
+    size: tuple[int, int]
+    rate_fps: Fraction
+
+    def add_stream(self, container: OutputContainer) -> av.VideoStream:
+        os.environ.setdefault("SVT_LOG", "0")  # SVT-AV1 has no other switch for its banner
+        stream = container.add_stream(_CODECS[self.codec].encoder, self.rate_fps, self._options())
+        assert isinstance(stream, av.VideoStream)
+        context = stream.codec_context
+        context.width, context.height = self.size
+        context.pix_fmt = self.format.name
+        context.time_base = stream.time_base = 1 / self.rate_fps
+        context.sample_aspect_ratio = self.format.pixel_aspect
+        context.thread_type = "AUTO"
+        tag(context, self.format)
+        return stream
+
+    def _options(self) -> dict[str, str]:
+        crf = f"{self.crf or 0:g}"
+        # Equal quality for every frame type: the usual ratios starve every other frame, and those
+        # are the new ones.
+        even = "ipratio=1.1:pbratio=1.0"
+        match self.codec:
+            case "h264":
+                return {"crf": crf, "preset": "veryfast", "x264-params": f"stitchable=1:{even}"}
+            case "hevc":
+                params = f"log-level=none:open-gop=0:{even}{self._hdr10(50000, 10000, 'x265')}"
+                return {"crf": crf, "preset": "veryfast", "x265-params": params}
+            case "av1":
+                params = f"tune=1{self._hdr10(1, 1, 'svt')}"
+                return {"crf": f"{max(1, round(self.crf or 0))}", "preset": "10", "svtav1-params": params}
+            case "vp9":
+                speed = {"deadline": "good", "cpu-used": "5", "row-mt": "1", "auto-alt-ref": "0"}
+                return {"crf": f"{round(self.crf or 0)}", "b": "0", **speed}
+            case "prores":
+                return {"profile": "hq" if self.format.subsampling == (2, 1) else "4444"}
+        return {}
+
+    def _hdr10(self, chroma_unit: int, light_unit: int, dialect: str) -> str:
+        display_key, light_key = {
+            "x265": ("master-display", "max-cll"),
+            "svt": ("mastering-display", "content-light"),
+        }[dialect]
+        params = ""
+        if self.format.mastering:
+            units = [chroma_unit] * 8 + [light_unit] * 2
+            scaled = [v if u == 1 else round(v * u) for v, u in zip(self.format.mastering, units)]
+            layout = "G({2},{3})B({4},{5})R({0},{1})WP({6},{7})L({9},{8})"
+            params += f":{display_key}={layout.format(*scaled)}"
+        if self.format.light_levels:
+            params += ":{}={},{}".format(light_key, *self.format.light_levels)
+        return params
+
+
+def check_codec(suffix: str, codec: str | None, crf: float | None) -> str | None:
+    """The codec's plain name, once it is known to suit the file type."""
+    if suffix not in CONTAINERS:
+        if codec is not None or crf is not None:
+            raise BadInput("codec= and crf= apply to MP4, MOV, MKV and WebM only; leave them out.")
+        return None
+    if codec is None:
+        return None
+    name = str(codec).lower().replace(".", "")
+    name = _ALIASES.get(name, name)
+    choices = [key for key, known in _CODECS.items() if CONTAINERS[suffix] in known.containers]
+    if name not in choices:
+        elsewhere = " or write a .mkv file" if name in _CODECS else ""
+        raise BadInput(
+            f"A {suffix} file cannot hold codec={codec}; choose from {', '.join(choices)}{elsewhere}."
+        )
+    return name
+
+
+def choose_encoding(
+    suffix: str,
+    source: PixelFormat,
+    size: tuple[int, int],
+    rate_fps: Fraction,
+    codec: str | None = None,
+    crf: float | None = None,
+) -> Encoding:
+    container = CONTAINERS[suffix]
+    name = check_codec(suffix, codec, crf) or _default_codec(container, source, size)
+    known = _CODECS[name]
+    if min(size) < known.least_side:
+        raise BadInput(f"{name} needs frames of {known.least_side} pixels a side; use codec=h264.")
+    if crf is not None and (known.crf is None or crf > known.worst_crf):
+        takes = "no crf" if known.crf is None else f"a crf from 0 to {known.worst_crf}"
+        raise BadInput(f"The codec {name} takes {takes}; change crf= or codec=.")
+    if container in ("matroska", "webm") and rate_fps > _MATROSKA_MAX_FPS:
+        raise BadInput(f"{suffix} holds {_MATROSKA_MAX_FPS} frames a second at most; lower fps=.")
+    rate_fps = rate_fps if rate_fps.numerator < 2**24 else rate_fps.limit_denominator(1001)
+    layout = _layout(name, container, source, size)
+    return Encoding(container, name, known.crf if crf is None else crf, layout, size, rate_fps)
+
+
+def _default_codec(container: str, source: PixelFormat, size: tuple[int, int]) -> str:
+    deep, odd = source.bits > 8, bool(size[0] % 2 or size[1] % 2)
+    av1 = deep and min(size) >= _CODECS["av1"].least_side
+    if container == "matroska":
+        return "ffv1" if source.alpha or source.bits > 10 else "h264"
+    if container == "mov":
+        return "prores" if source.alpha or deep or odd else "h264"
+    if container == "webm":
+        return "av1" if av1 and not source.alpha else "vp9"
+    # Browsers play H.264 only in 8-bit 4:2:0, which cannot have an odd size.
+    return "av1" if av1 else "vp9" if odd and not deep else "h264"
+
+
+def _layout(codec: str, container: str, source: PixelFormat, size: tuple[int, int]) -> PixelFormat:
+    if codec == "ffv1":  # it has planar RGB from 10 bits up; `encode` packs 8-bit RGB
+        return source
+    yuv = source
+    if source.model != "yuv":
+        matrix = 9 if source.primaries == 9 else usual_matrix(size)
+        yuv = replace(source, model="yuv", subsampling=(2, 2), full_range=False, matrix=matrix)
+    odd = size[0] % 2 or size[1] % 2
+    if codec == "prores":
+        fine = source.alpha or odd or (source.model != "gray" and source.subsampling == (1, 1))
+        return replace(yuv, bits=10, subsampling=(1, 1) if fine else (2, 1), full_range=False)
+    subsampling = yuv.subsampling if container == "matroska" else (2, 2)
+    if codec in ("vp9", "av1"):
+        subsampling = (2, 2)
+    elif odd:
+        subsampling = (1, 1)
+    bits = min(source.bits, {"vp9": 8, "hevc": 12}.get(codec, 10))
+    alpha = source.alpha and codec == "vp9" and container != "mp4"
+    return replace(yuv, bits=bits, subsampling=subsampling, alpha=alpha)

@@ -1,0 +1,176 @@
+"""Frames are stored piece by piece in a work folder, then joined into the one output.
+
+A piece appears under its name only when it is whole, so a stopped run can count what it has.
+"""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import chain, islice
+from pathlib import Path
+from typing import Protocol
+
+import av
+import tifffile
+from av.container import OutputContainer
+
+from slowframe.parallel import ordered_map
+from slowframe.video import stills
+from slowframe.video.audio import Soundtrack
+from slowframe.video.codecs import Encoding
+from slowframe.video.filters import drain, filtered, source_node
+from slowframe.video.frame import Frame
+
+PIECE_FRAMES = 96
+GIF_MAX_FPS = Fraction(50)  # browsers play anything faster at 10 frames a second
+_MAX_REORDERING = 2  # frames by which x264 and x265 decode ahead of showing
+
+
+class Sink(Protocol):
+    def stored(self) -> int:
+        """How many frames the work folder holds."""
+
+    def write(self, frames: Iterable[Frame]) -> None:
+        """Store the frames that follow those."""
+
+    def finish(self, sound: Soundtrack | None) -> Path:
+        """Join the pieces, and return the whole output, still in the work folder."""
+
+
+def encode(path: Path, encoding: Encoding, frames: Iterable[Frame]) -> None:
+    """Write one silent video file."""
+    with _create(path, encoding.container) as output:
+        stream = encoding.add_stream(output)
+        if encoding.codec == "ffv1" and encoding.format.name in ("gbrp", "gbrap"):
+            stream.codec_context.pix_fmt = "bgra" if encoding.format.alpha else "bgr0"
+        for index, frame in enumerate(frames):
+            picture = frame.convert(encoding.format).to_av()
+            picture.pts, picture.time_base = index, 1 / encoding.rate_fps
+            output.mux(stream.encode(picture))
+        output.mux(stream.encode(None))
+
+
+class VideoSink:
+    def __init__(self, folder: Path, encoding: Encoding, count: int) -> None:
+        self._folder, self._encoding, self._count = folder, encoding, count
+        self._starts = range(0, count, PIECE_FRAMES)
+
+    def _piece(self, start: int) -> Path:
+        return self._folder / f"{start:08d}.piece"
+
+    def stored(self) -> int:
+        return next((s for s in self._starts if not self._piece(s).exists()), self._count)
+
+    def write(self, frames: Iterable[Frame]) -> None:
+        frames, unfinished = iter(frames), self._folder / "unfinished"
+        for start in range(self.stored(), self._count, PIECE_FRAMES):
+            encode(unfinished, self._encoding, islice(frames, PIECE_FRAMES))
+            unfinished.replace(self._piece(start))
+
+    def finish(self, sound: Soundtrack | None) -> Path:
+        whole, encoding = self._folder / "whole", self._encoding
+        with _create(whole, encoding.container) as output:
+            with self._open(0) as first:
+                stream = output.add_stream_from_template(first.streams.video[0], opaque=True)
+            stream.time_base = 1 / encoding.rate_fps
+            stream.codec_context.framerate = encoding.rate_fps
+            if encoding.codec == "hevc" and encoding.container != "matroska":
+                stream.codec_context.codec_tag = "hvc1"  # the only one that Apple's players take
+            tracks = [self._packets(stream), *(sound.add_streams(output) if sound else [])]
+            for packet in heapq.merge(*tracks, key=lambda p: (p.dts or 0) * p.time_base):
+                output.mux(packet)
+        return whole
+
+    def _open(self, start: int) -> av.container.InputContainer:
+        return av.open(f"file:{self._piece(start)}")
+
+    def _packets(self, stream: av.VideoStream) -> Iterator[av.Packet]:
+        """All pieces' packets, stamped in frames."""
+        rate = self._encoding.rate_fps
+        delay = _MAX_REORDERING if self._encoding.codec in ("h264", "hevc") else 0
+        for start in self._starts:
+            with self._open(start) as piece:
+                for index, packet in enumerate(p for p in piece.demux(video=0) if p.size):
+                    packet.pts = start + round((packet.pts or 0) * packet.time_base * rate)
+                    packet.dts, packet.duration = start + index - delay, 1
+                    packet.stream, packet.time_base = stream, 1 / rate
+                    yield packet
+
+
+class PictureSink:
+    """A folder of numbered PNGs, or a GIF or TIFF made from one."""
+
+    def __init__(self, folder: Path, suffix: str, rate_fps: Fraction, count: int) -> None:
+        self._folder, self._suffix, self._rate_fps, self._count = folder, suffix, rate_fps, count
+        self._pictures = folder / "pictures"
+        self._pictures.mkdir(exist_ok=True)
+
+    def _picture(self, index: int) -> Path:
+        return self._pictures / f"{index:0{max(5, len(str(self._count - 1)))}d}.png"
+
+    def stored(self) -> int:
+        return next((i for i in range(self._count) if not self._picture(i).exists()), self._count)
+
+    def write(self, frames: Iterable[Frame]) -> None:
+        def save(numbered: tuple[int, Frame]) -> None:
+            unfinished = self._folder / f"{numbered[0]}.unfinished"
+            stills.write_png(unfinished, numbered[1].to_array())
+            unfinished.replace(self._picture(numbered[0]))
+
+        for _ in ordered_map(save, enumerate(frames, self.stored())):
+            pass
+
+    def finish(self, sound: Soundtrack | None) -> Path:
+        if not self._suffix:
+            return self._pictures
+        whole = self._folder / "whole"
+        (self._join_gif if self._suffix == ".gif" else self._join_tiff)(whole)
+        return whole
+
+    def _join_tiff(self, path: Path) -> None:
+        first = stills.read_picture(self._picture(0))
+        with tifffile.TiffWriter(path, bigtiff=first.nbytes * self._count > 4e9) as tiff:
+            for index in range(self._count):
+                tiff.write(
+                    stills.read_picture(self._picture(index)),
+                    photometric="minisblack" if first.ndim == 2 else "rgb",
+                    contiguous=True,
+                )
+
+    def _gif_frames(self) -> Iterator[av.VideoFrame]:
+        for index in range(self._count):
+            frame = Frame.from_array(stills.read_picture(self._picture(index)))
+            picture = frame.to_av().reformat(format="bgra")
+            picture.pts, picture.time_base = index, 1 / self._rate_fps
+            yield picture
+
+    def _join_gif(self, path: Path) -> None:
+        """Two passes: one palette for the whole clip does not flicker."""
+        palette = next(filtered(self._gif_frames(), ("palettegen", "")))
+        palette.pts = 0
+        frames, graph = self._gif_frames(), av.filter.Graph()
+        first = next(frames)
+        pictures, colours = source_node(graph, first), source_node(graph, palette)
+        painter = graph.add("paletteuse", "dither=bayer:bayer_scale=4")
+        pictures.link_to(painter, 0, 0)
+        colours.link_to(painter, 0, 1)
+        painter.link_to(graph.add("buffersink"))
+        graph.configure()
+        colours.push(palette)
+        colours.push(None)
+        with _create(path, "gif") as output:
+            stream = output.add_stream("gif", self._rate_fps, width=first.width, height=first.height)
+            assert isinstance(stream, av.VideoStream)
+            stream.codec_context.pix_fmt = "pal8"
+            for frame in chain([first], frames, [None]):
+                pictures.push(frame)
+                for painted in drain(graph):
+                    assert isinstance(painted, av.VideoFrame)
+                    painted.duration = 1
+                    output.mux(stream.encode(painted))
+            output.mux(stream.encode(None))
+
+
+def _create(path: Path, container: str) -> OutputContainer:
+    options = {"movflags": "+faststart"} if container in ("mp4", "mov") else {}
+    return av.open(f"file:{path}", "w", format=container, container_options=options)

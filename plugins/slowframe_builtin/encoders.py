@@ -1,0 +1,77 @@
+"""Encoders: pictures in, a pyramid of features out."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from slowframe.fitting.network import activation_layer, checked_widths, he_initialize
+
+
+class _Pyramid(nn.Module):
+    def __init__(self, levels: Sequence[nn.Module], activation: str) -> None:
+        super().__init__()
+        self.levels = nn.ModuleList(levels)
+        he_initialize(self, activation)
+
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        pyramid = [pictures]
+        for level in self.levels:
+            pyramid.append(level(pyramid[-1]))
+        return pyramid[1:]
+
+
+class Light(_Pyramid):
+    """Two 1×1 convolutions at full size; then for each further width, half the size and two 3×3."""
+
+    def __init__(self, in_channels: int, widths: Sequence[int], activation: str) -> None:
+        def pair(before: int, after: int, kernel: int) -> list[nn.Module]:
+            return [
+                nn.Conv2d(before, after, kernel, padding=kernel // 2),
+                activation_layer(activation),
+                nn.Conv2d(after, after, kernel, padding=kernel // 2),
+                activation_layer(activation),
+            ]
+
+        widths = checked_widths(widths)
+        levels = [nn.Sequential(*pair(in_channels, widths[0], 1))]
+        levels += [nn.Sequential(nn.AvgPool2d(2), *pair(a, b, 3)) for a, b in pairwise(widths)]
+        super().__init__(levels, activation)
+        self.channels, self.strides = widths, [2**level for level in range(len(widths))]
+
+
+class ResNet18(_Pyramid):
+    """He et al.'s ResNet-18 without its pooling and classifier, so of stride 16."""
+
+    def __init__(self, in_channels: int, widths: Sequence[int], activation: str) -> None:
+        widths = checked_widths(widths, count=4)
+        stem = [*_normalized(in_channels, widths[0], 7, 2), activation_layer(activation)]
+        levels = [
+            nn.Sequential(
+                *([] if level else stem),
+                _Residual(before, after, 2 if level else 1, activation),
+                _Residual(after, after, 1, activation),
+            )
+            for level, (before, after) in enumerate(pairwise([widths[0], *widths]))
+        ]
+        super().__init__(levels, activation)
+        self.channels, self.strides = widths, [2, 4, 8, 16]
+
+
+class _Residual(nn.Module):
+    def __init__(self, before: int, after: int, stride: int, activation: str) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            *_normalized(before, after, 3, stride),
+            activation_layer(activation),
+            *_normalized(after, after, 3, 1),
+        )
+        self.shortcut = nn.Sequential(*(_normalized(before, after, 1, stride) if stride > 1 else []))
+        self.activation = activation_layer(activation)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.activation(self.body(features) + self.shortcut(features))
+
+
+def _normalized(before: int, after: int, kernel: int, stride: int) -> list[nn.Module]:
+    return [nn.Conv2d(before, after, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(after)]

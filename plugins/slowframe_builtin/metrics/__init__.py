@@ -1,0 +1,1 @@
+"""The five picture metrics of the DeepLLE paper."""

@@ -1,0 +1,1 @@
+"""Motion compensation, shared by the `flow` and `guided` methods. Only `device` imports torch."""
