@@ -64,6 +64,7 @@ recipe: robust
 alpha: 0.5
 window: true
 laplacian: weighted
+landmarks: 200
 pyramid_level: 3
 vote: warped
 vote_limit: null

@@ -1,1 +1,7 @@
 name: dis
+patch: 8
+stride: 4
+finest: 0
+refinement: 3
+smoothness: 10
+normalize: true

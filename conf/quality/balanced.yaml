@@ -1,1 +1,23 @@
 name: balanced
+steps: 300
+lessons: 16
+
+# For method=guided. Motion is found at about `pixels`; `half` searches at half that size again.
+guided:
+  pixels: 110000
+  continued: true
+  searches:
+    - flow: ${flow}
+    - flow: {name: dis, patch: 4, stride: 2, finest: 0, refinement: 0, smoothness: 10, normalize: false}
+      half: true
+    - flow: {name: dis, patch: 6, stride: 3, finest: 0, refinement: 1, smoothness: 20, normalize: false}
+      half: true
+      hue: true
+
+# For method=flow.
+unfitted:
+  pixels: 110000
+  continued: false
+  searches:
+    - flow: ${flow}
+      half: true

@@ -8,6 +8,7 @@ MAX_FACTOR = 1000
 MAX_RATE_FPS = 1_000_000
 MAX_FRAMES = 5_000_000
 MAX_TEMPLATE_FRAMES = 10_000
+MAX_TEMPLATE_INPUT_FRAMES = 100_000
 
 
 def check_size(width: int, height: int) -> None:

@@ -16,7 +16,7 @@ _FACTORIES = ("encoder", "decoder")  # a method calls these with its channel cou
 def build(kind: str, node: Mapping[str, Any]) -> Any:
     """The part that `node["name"]` names, called with the node's other keys.
 
-    A key that is itself a kind, such as a method's `encoder`, is built first.
+    A key that is itself a kind, such as a method's `encoder`, is built first, at any depth.
     """
     if not isinstance(node, Mapping) or "name" not in node:
         raise BadInput(f"The {kind} option has no name; choose one with {kind}=NAME.")
@@ -41,7 +41,13 @@ def _argument(key: str, value: Any) -> Any:
             schedule=build("schedule", value["schedule"]),
             trainer=value["trainer"],
         )
-    return build(key, value) if key in KINDS and isinstance(value, Mapping) else value
+    if isinstance(value, list):
+        return [_argument("", item) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    if key in KINDS and "name" in value:
+        return build(key, value)
+    return {inner: _argument(inner, item) for inner, item in value.items()}
 
 
 def _make(label: str, target: Callable[..., Any], /, **arguments: Any) -> Any:

@@ -22,13 +22,16 @@ _PAUSE_S, _PAUSE_INTERVALS = Fraction(1, 2), 8
 class Scan:
     """Show it each frame in turn, then ask for cuts and repeats."""
 
-    def __init__(self) -> None:
+    def __init__(self, find_cuts: bool = True) -> None:
+        self._find_cuts = find_cuts
         self._flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow.setFinestScale(1)
         self._recent: deque[np.ndarray] = deque(maxlen=_LONGEST_FLASH + 1)
-        self._detail: np.ndarray | None = None
+        self._details: deque[np.ndarray] = deque(maxlen=3)
         self._changes: list[float] = []
         """For each frame, the largest change of any small patch since the frame before."""
+        self._returns: list[float] = []
+        """The same since three frames before, which is small where motion has turned back."""
         self._mismatches: list[float] = []
         self._flashes: set[int] = set()
         self._low, self._high, self._deep = np.inf, -np.inf, False
@@ -38,15 +41,14 @@ class Scan:
         thumbnail = resized(detail, _THUMBNAIL_SIZE)
         self._low, self._high = min(self._low, detail.min()), max(self._high, detail.max())
         self._deep = frame.format.bits == 16
-        change = mismatch = 0.0
-        if self._detail is not None:
-            change = float(cv2.absdiff(detail, self._detail).max()) / self._span
-            mismatch = self._mismatch(self._recent[-1], thumbnail)
-        self._changes.append(change)
-        self._mismatches.append(mismatch)
+        for found, before in ((self._changes, -1), (self._returns, 0)):
+            earlier = self._details[before] if self._details else detail
+            found.append(cv2.norm(detail, earlier, cv2.NORM_INF) / self._span)
+        wanted = self._find_cuts and self._recent
+        self._mismatches.append(self._mismatch(self._recent[-1], thumbnail) if wanted else 0.0)
         self._find_flash(thumbnail)
         self._recent.append(thumbnail)
-        self._detail = detail
+        self._details.append(detail)
 
     @property
     def _span(self) -> float:
@@ -132,7 +134,9 @@ class Scan:
             # A clip's first frame has no change before it; the motion a little later stands in.
             before = changes[start - 1] if start > 1 else max(changes[end + 1 : end + 7], default=0)
             motion = min(before, changes[end])
-            if motion > _VISIBLE_MOTION and inside < _REPEAT_SHARE * motion:
+            # A swing shows one pose twice as it turns, and is then back where it was.
+            turns = end == start + 1 and self._returns[end] < 3 * _REPEAT_SHARE * motion
+            if motion > _VISIBLE_MOTION and inside < _REPEAT_SHARE * motion and not turns:
                 return end - start
         return 0
 

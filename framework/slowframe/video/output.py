@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from uuid import uuid4
 
 import av
 from filelock import FileLock, Timeout
@@ -98,11 +99,13 @@ class Output:
         return sink
 
     @contextmanager
-    def work_folder(self, key: str) -> Iterator[Path]:
+    def work_folder(self, key: str | None) -> Iterator[Path]:
         """A folder beside the output that outlasts an interruption, for the work named by `key`.
 
         It holds only what earlier runs with the same key left. Success and refusal remove it.
+        Work with no key cannot be resumed, so nothing of it is ever left.
         """
+        resumable, key = key is not None, key or uuid4().hex
         name = os.fsencode(self.path.name)
         stem = self.path.name if len(name) < 200 else hashlib.sha256(name).hexdigest()
         state = self.path.with_name(f".{stem}.slowframe")
@@ -115,6 +118,7 @@ class Output:
                 (state / key).mkdir(exist_ok=True)
                 yield state / key
         except Timeout:
+            resumable = True  # the other run's
             raise BadInput(f"Another run is writing '{self.path}'; wait, or stop it.") from None
         except (OSError, av.FFmpegError) as error:
             raise BadInput(
@@ -122,9 +126,13 @@ class Output:
                 "make room or mend the cause, then run the same command to go on."
             ) from error
         except SlowframeError:
-            shutil.rmtree(state, ignore_errors=True)
+            resumable = False
             raise
-        shutil.rmtree(state, ignore_errors=True)
+        else:
+            resumable = False
+        finally:
+            if not resumable:
+                shutil.rmtree(state, ignore_errors=True)
 
     def publish(self, whole: Path) -> None:
         """Move the finished output from the work folder to its name."""

@@ -47,7 +47,8 @@ class Source:
     rate_fps: Fraction
     interval_s: Fraction
     """The usual time from one picture to the next: half a frame's where fields were split."""
-    rate_is_assumed: bool = False
+    rate_origin: str | None = "the file's frame rate"
+    """How the rate is known; None where it is only assumed."""
     capture_fps: Fraction | None = None
     offset_s: Fraction = Fraction(0)
     """The first frame's time in the whole input."""
@@ -148,7 +149,8 @@ def _open_pictures(
 
     seen = _Inspection(frames(), len(indices), run, observe)
     clip = seen.clip(read, indices, [position / rate for position in range(len(indices))])
-    return Source(clip, rate, 1 / rate, reading.input_fps is None, offset_s=indices[0] / rate)
+    origin = "input_fps" if reading.input_fps else None
+    return Source(clip, rate, 1 / rate, origin, offset_s=indices[0] / rate)
 
 
 def _open_video(path: Path, reading: Reading, run: Run, observe: Observer) -> Source:

@@ -1,0 +1,2 @@
+name: farneback
+window: 15

@@ -1,0 +1,2 @@
+name: flow
+effort: ${quality.unfitted}

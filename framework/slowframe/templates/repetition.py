@@ -1,0 +1,160 @@
+"""Where, and at what period, a signal resembles itself: autocorrelation of all channels together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from slowframe.templates.signals import band_passed, lagged_products, pooled
+
+_NEARLY_AS_HIGH = 0.88
+_CHANCE = 0.2
+_SAME_PERIOD = 0.2
+_HOP = 8
+
+
+class _Scale(NamedTuple):
+    """One look at the signal. All but `factor` count pooled samples."""
+
+    factor: int
+    sigma: float
+    shortest: float
+    longest: int
+    window: int
+
+
+@dataclass(frozen=True)
+class Candidate:
+    period: float
+    clarity: float
+    """The autocorrelation at the period, where the signal repeats."""
+
+
+def local_correlation(signal: np.ndarray, lags: int, window: int, at: np.ndarray) -> np.ndarray:
+    """`[i, lag]`: the correlation of the `window` pairs `lag` apart that are centred on `at[i]`.
+
+    Windows far quieter than the loudest are damped, so that silence does not correlate.
+    """
+    band = lagged_products(signal, lags)
+    sums = np.vstack([np.zeros(lags + 1), np.cumsum(band, axis=0, dtype=float)])
+    lag = np.arange(lags + 1)
+    pairs = np.maximum(len(signal) - lag, 0)
+    first = np.clip(at[:, None] - (window + lag) // 2, 0, np.maximum(pairs - window, 0))
+    last = np.minimum(first + window, pairs)
+    early = sums[last, 0] - sums[first, 0]
+    late = sums[np.minimum(last + lag, len(signal)), 0] - sums[np.minimum(first + lag, len(signal)), 0]
+    energy = (np.sqrt(early * late) * 3 + (early + late) / 2) / 4
+    return (sums[last, lag] - sums[first, lag]) / (energy + 0.004 * energy.max(axis=0) + 1e-30)
+
+
+def peaks(curve: np.ndarray) -> list[tuple[float, float]]:
+    """(lag, height) of each maximum that follows a dip below zero, read between the samples.
+
+    A fractional period is missed by every whole lag, and a multiple may be hit. So each height is
+    divided by what the peak at lag 0 loses over the same miss.
+    """
+    drop = max(1 - curve[1], 1e-6)
+    sinusoid = 1 - np.cos(2 * np.arccos(np.clip(curve[1], -1, 1)))
+    roundness = np.clip((1 - curve[2] - 2 * drop) / max(sinusoid - 2 * drop, 1e-6), 0, 1)
+    found = []
+    lowest = np.minimum.accumulate(curve)
+    tops = (curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]) & (curve[1:-1] > 0)
+    for lag in np.flatnonzero(tops & (lowest[1:-1] < 0.1)) + 1:
+        before, top, after = curve[lag - 1 : lag + 2]
+        round_miss = (after - before) / (2 * (2 * top - before - after))
+        sharp_miss = (after - before) / (2 * (top - min(before, after)))
+        miss = roundness * round_miss + (1 - roundness) * sharp_miss
+        height = top + abs(miss * (after - before)) * roundness / 4
+        height += (1 - roundness) * abs(after - before) / 2
+        found.append((float(lag + miss), float(min(height, 1.0))))
+    return found
+
+
+def first_strong_peak(curve: np.ndarray, longest: float) -> tuple[float, float] | None:
+    """McLeod's choice: the first peak that is nearly as high as the highest."""
+    found = [peak for peak in peaks(curve) if peak[0] <= longest]
+    highest = max((height for _, height in found), default=0)
+    return next((peak for peak in found if peak[1] >= _NEARLY_AS_HIGH * highest), None)
+
+
+class _Votes(NamedTuple):
+    """For each window at each scale: its period and peak, when it is, and what its scale can see."""
+
+    period: np.ndarray
+    height: np.ndarray
+    time: np.ndarray
+    factor: np.ndarray
+    longest: np.ndarray
+
+    @property
+    def weight(self) -> np.ndarray:
+        return np.maximum(self.height - _CHANCE, 0) ** 2 * self.factor
+
+    def median(self, values: np.ndarray, group: np.ndarray) -> float:
+        order = np.argsort(values[group])
+        weights = np.cumsum(self.weight[group][order])
+        return float(values[group][order][np.searchsorted(weights, weights[-1] / 2)])
+
+    def support(self, group: np.ndarray) -> float:
+        """At the group's best scale, since most periods are within reach of two."""
+        scales = np.unique(self.longest[group])
+        return max((self.weight[group & (self.longest == s)].sum() for s in scales), default=0.0)
+
+    def fundamental(self, group: np.ndarray) -> np.ndarray:
+        """A fine scale sees a strong harmonic alone. One that can see a multiple has the last word."""
+        found, height = self.median(self.period, group), self.median(self.height, group)
+        during = (self.time >= self.time[group].min()) & (self.time <= self.time[group].max())
+        for multiple in (2, 3, 4):
+            able = self.longest[self.longest > 1.08 * multiple * found]
+            judges = during & (self.longest == able.min(initial=np.inf))
+            longer = judges & _near(self.period, multiple * found, 1.5 * _SAME_PERIOD / multiple)
+            outvoted = self.support(longer) > self.support(judges & _near(self.period, found))
+            if outvoted and self.median(self.height, longer) > 0.7 * height:
+                return self.fundamental(longer)
+        return group
+
+
+def rank_periods(signal: np.ndarray) -> list[Candidate]:
+    """Up to four distinct periods, the best supported first; more cycles count as more support.
+
+    Short windows at several time scales each vote for a period, so the motion may change its speed
+    and need not fill the clip.
+    """
+    rows = [vote for scale in _scales(len(signal)) for vote in _votes(signal, scale)]
+    votes = _Votes(*np.array(rows).reshape(-1, len(_Votes._fields)).T)
+    ranked: list[Candidate] = []
+    free = votes.weight > 0
+    while free.any() and len(ranked) < 4:
+        centres = np.exp(np.unique(np.round(np.log(votes.period[free]) * 20)) / 20)
+        groups = [free & _near(votes.period, centre) for centre in centres]
+        best = groups[np.argmax([votes.support(g) / c**0.35 for g, c in zip(groups, centres)])]
+        group = votes.fundamental(best)
+        free &= ~(best | group)
+        period = votes.median(votes.period, group)
+        if not any(_near(period, other.period) for other in ranked):
+            ranked.append(Candidate(period, votes.median(votes.height, group)))
+    return ranked
+
+
+def _scales(length: int) -> Iterator[_Scale]:
+    yield _Scale(1, 2.5, 2.5, 14, 24)
+    yield _Scale(1, 6, 2.5, 30, 48)
+    factor = 2
+    while length // factor >= 26:
+        yield _Scale(factor, 6, 6, 30, 48)
+        factor *= 2
+
+
+def _votes(signal: np.ndarray, scale: _Scale) -> Iterator[tuple[float, float, float, int, int]]:
+    coarse = band_passed(pooled(signal, scale.factor), scale.sigma)
+    at = np.arange(min(_HOP // 2, len(coarse) // 2), len(coarse), _HOP)
+    longest = min(scale.longest, 0.53 * len(coarse))
+    for time, curve in zip(at, local_correlation(coarse, scale.longest + 1, scale.window, at)):
+        if (peak := first_strong_peak(curve, longest)) and peak[0] >= scale.shortest:
+            factor = scale.factor
+            yield peak[0] * factor, peak[1], time * factor, factor, scale.longest * factor
+
+
+def _near(periods: np.ndarray | float, period: float, within: float = _SAME_PERIOD) -> np.ndarray:
+    return np.abs(np.log(periods / period)) < within

@@ -1,0 +1,87 @@
+"""Operations on (N, D) signals, each linear in N."""
+
+import cv2
+import numpy as np
+from scipy.linalg import solveh_banded
+
+_BLOCK = 256
+
+
+def smoothed(signal: np.ndarray, sigma: float) -> np.ndarray:
+    """Gaussian smoothing along time, mirrored at the ends."""
+    kernel = cv2.getGaussianKernel(2 * int(3 * sigma + 1) + 1, sigma)
+    flat = np.ascontiguousarray(signal, np.float32).reshape(len(signal), -1)
+    return cv2.sepFilter2D(flat, -1, np.ones(1), kernel, borderType=cv2.BORDER_REFLECT).reshape(
+        signal.shape
+    )
+
+
+def pooled(signal: np.ndarray, factor: int) -> np.ndarray:
+    """Means of `factor` samples; sample i stands for the time `factor · i + (factor − 1) / 2`."""
+    count = len(signal) // factor
+    return signal if factor == 1 else signal[: count * factor].reshape(count, factor, -1).mean(axis=1)
+
+
+def band_passed(signal: np.ndarray, sigma: float) -> np.ndarray:
+    """Without drift slower than about 5σ, and with each channel's outliers tamed.
+
+    Channels are weighed by the root of their spread, so one bright edge does not outvote the rest.
+    """
+    fast = signal - smoothed(signal, sigma)
+    spread = np.sqrt(np.einsum("nd,nd->d", fast, fast) / len(fast))
+    spread += 0.05 * spread.max() + 1e-12
+    return np.tanh(fast / (2.5 * spread)) * np.sqrt(spread)
+
+
+def lagged_products(signal: np.ndarray, lags: int) -> np.ndarray:
+    """`[t, lag]` is the dot product of samples t and t + lag, or 0 past the end: a Gram band."""
+    band = np.zeros((len(signal), lags + 1), np.float32)
+    for start in range(0, len(signal), _BLOCK):
+        gram = signal[start : start + _BLOCK] @ signal[start : start + _BLOCK + lags].T
+        for lag in range(min(lags + 1, gram.shape[1])):
+            diagonal = gram.diagonal(lag)
+            band[start : start + len(diagonal), lag] = diagonal
+    return band
+
+
+def principal_components(signal: np.ndarray, count: int) -> np.ndarray:
+    """The signal on its `count` leading axes, by subspace iteration."""
+    if signal.shape[1] <= count:
+        return signal
+    axes = np.random.default_rng(0).standard_normal((signal.shape[1], count), np.float32)
+    for _ in range(2):
+        axes = np.linalg.qr(signal.T @ np.linalg.qr(signal @ axes)[0])[0]
+    return signal @ axes
+
+
+def on_even_grid(signal: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The signal at 0, 1, 2, … by linear interpolation, and which of those have a sample near."""
+    grid = np.arange(int(times[-1] + 0.5) + 1)
+    if len(grid) == len(times) and np.allclose(grid, times):
+        return signal, np.ones(len(grid), bool)
+    before = np.clip(np.searchsorted(times, grid, "right") - 1, 0, len(times) - 2)
+    share = np.clip((grid - times[before]) / np.diff(times)[before], 0, 1).astype(np.float32)
+    near = np.minimum(abs(grid - times[before]), abs(grid - times[before + 1])) < 0.6
+    return signal[before] + share[:, None] * (signal[before + 1] - signal[before]), near
+
+
+def whittaker(values: np.ndarray, weights: np.ndarray, cutoff: float) -> np.ndarray:
+    """Weighted smoothing that keeps parabolas and halves a wave of period `cutoff`."""
+    count = len(values)
+    trend = np.linspace(values[0], values[-1], count)
+    if count < 4:
+        return trend
+    stencil = np.array([-1, 3, -3, 1]) / (2 * np.sin(np.pi / max(cutoff, 2))) ** 3
+    bands = np.zeros((4, count))
+    for first in range(4):
+        for offset in range(4 - first):
+            bands[offset, first : first + count - 3] += stencil[first] * stencil[first + offset]
+    weights = weights / max(weights.mean(), 1e-12) + 1e-3
+    bands[0] += weights
+    return trend + solveh_banded(bands, weights * (values - trend), lower=True)
+
+
+def runs(chosen: np.ndarray) -> list[slice]:
+    """The stretches in which a boolean array is true."""
+    edges = np.flatnonzero(np.diff(np.concatenate([[0], chosen.astype(int), [0]])))
+    return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]

@@ -1,0 +1,128 @@
+"""Turning ballots into pictures: the paper's median, and ours, which moves each vote first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from slowframe.contracts import FlowEstimator
+from slowframe.parallel import ordered_map
+from slowframe.templates.ballot import TURN, Ballot, wrapped
+from slowframe.templates.shelf import Shelf
+from slowframe.video.clip import Clip
+from slowframe.video.frame import Frame, fitted_size, to_bytes
+from slowframe.video.warp import flow_for, warped
+
+_FLOW_PX = 400 * 240
+_ROUGH_VOTES = 5
+_BASELINE_RAD = TURN / 40
+
+
+def median_votes(frames: Shelf, ballots: dict[int, np.ndarray]) -> Iterator[tuple[int, Frame]]:
+    """The median of each cycle's linear interpolation between its two frames around the phase."""
+    for number, times in ballots.items():
+        votes = []
+        for time in times:
+            before, after, share = frames[int(time)], frames[int(np.ceil(time))], float(time % 1)
+            votes.append([cv2.addWeighted(a, 1 - share, b, share, 0) for a, b in zip(before.planes, after.planes)])
+        yield number, before.with_planes([_median(planes) for planes in zip(*votes)])
+
+
+@dataclass(frozen=True)
+class _Rough:
+    """The plain median of the nearest votes: soft, but free of passers-by."""
+
+    gray: np.ndarray
+    phase_rad: float
+
+
+@dataclass(frozen=True)
+class MovedVote:
+    """Moves each vote along the motion to the wanted phase, and onto the other cycles."""
+
+    clip: Clip
+    estimate_flow: FlowEstimator
+
+    def __call__(self, frames: Shelf, ballots: dict[int, Ballot], count: int) -> Iterator[tuple[int, Frame]]:
+        gray = lru_cache(128)(lambda index: self._gray(frames[index]))
+        roughs = {}
+        for number, ballot in ballots.items():
+            nearest = _median([gray(index) for index in ballot.frames[:_ROUGH_VOTES]])
+            offset = float(np.median(ballot.offsets_rad[:_ROUGH_VOTES]))
+            roughs[number] = _Rough(nearest, TURN * number / count - offset)
+
+        def vote(number: int, votes: list[Frame]) -> tuple[int, Frame]:
+            velocity = self._velocity(roughs[number], list(roughs.values()))
+            return number, self._fuse(votes, ballots[number].offsets_rad, velocity)
+
+        work = ((number, [frames[index] for index in b.frames]) for number, b in ballots.items())
+        return ordered_map(lambda item: vote(*item), work)
+
+    def _gray(self, frame: Frame) -> np.ndarray:
+        picture = self.clip.picture(frame, fitted_size(self.clip.size, _FLOW_PX, 32))
+        return to_bytes(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
+
+    def _velocity(self, own: _Rough, roughs: list[_Rough]) -> np.ndarray:
+        """Pixels a radian, from the template's neighbours: far closer than a cycle's own frames."""
+        away = wrapped(np.array([rough.phase_rad for rough in roughs]) - own.phase_rad)
+        flows, spans = [], []
+        for side in (-1, 1):
+            if (candidates := np.flatnonzero(side * away > 0.6 * _BASELINE_RAD)).size:
+                other = candidates[np.abs(away[candidates]).argmin()]
+                flows.append(side * self.estimate_flow(own.gray, roughs[other].gray))
+                spans.append(abs(away[other]))
+        return sum(flows, np.zeros((*own.gray.shape, 2), np.float32)) / np.float32(sum(spans) or 1)
+
+    def _fuse(self, votes: list[Frame], offsets_rad: np.ndarray, velocity: np.ndarray) -> Frame:
+        grays = [self._gray(vote) for vote in votes]
+        shifts = [velocity * np.float32(-offset) for offset in offsets_rad]
+        moved = [warped(gray, shift) for gray, shift in zip(grays, shifts)]
+        agreed = _consensus(moved) if len(votes) > 2 else moved[0]
+        aligned = []
+        for vote, gray, shift, guess in zip(votes, grays, shifts, moved):
+            rest = self.estimate_flow(agreed, guess)
+            flow = _best_flow(gray, agreed, [np.zeros_like(shift), shift, rest + warped(shift, rest)])
+            aligned.append([warped(p, flow_for(flow, p.shape), cv2.INTER_CUBIC) for p in vote.planes])
+        return votes[0].with_planes([_consensus(planes) for planes in zip(*aligned)])
+
+
+def _best_flow(gray: np.ndarray, wanted: np.ndarray, flows: list[np.ndarray]) -> np.ndarray:
+    """At each pixel, the flow that best gives `wanted`. Later ones must do clearly better.
+
+    That keeps the backdrop beside a moving edge still, and keeps flow from chasing noise.
+    """
+    costs = [
+        cv2.GaussianBlur(np.float32(cv2.absdiff(warped(gray, flow, cv2.INTER_CUBIC), wanted)), (0, 0), 1.5)
+        * (1 + 0.05 * rank)
+        for rank, flow in enumerate(flows)
+    ]
+    best, least = flows[0].copy(), costs[0]
+    for flow, cost in zip(flows[1:], costs[1:]):
+        cv2.copyTo(flow, np.uint8(cost < least), best)
+        least = np.minimum(least, cost)
+    return best
+
+
+def _median(planes: Sequence[np.ndarray]) -> np.ndarray:
+    """By a sorting network of whole planes, which is many times faster than `np.median`."""
+    ordered = list(planes)
+    for step in range(len(ordered)):
+        for i in range(step % 2, len(ordered) - 1, 2):
+            a, b = ordered[i : i + 2]
+            ordered[i : i + 2] = np.minimum(a, b), np.maximum(a, b)
+    return cv2.addWeighted(ordered[(len(ordered) - 1) // 2], 0.5, ordered[len(ordered) // 2], 0.5, 0)
+
+
+def _consensus(planes: Sequence[np.ndarray]) -> np.ndarray:
+    """The median, then the mean of the votes within noise of it, which has less noise left."""
+    median = _median(planes)
+    distances = [cv2.absdiff(plane, median) for plane in planes]
+    reach = 4 * float(np.median(np.stack([d[::4, ::4] for d in distances]))) + 1
+    total, weight = np.float32(median) * 1e-3, np.full(median.shape, 1e-3, np.float32)
+    for plane, distance in zip(planes, distances):
+        near = distance <= reach
+        total += plane * near
+        weight += near
+    return (total / weight + 0.5).astype(median.dtype)

@@ -1,0 +1,114 @@
+"""The default method: motion compensation whose blend is chosen by a network fitted to the clip."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from slowframe.config.settings import number, whole
+from slowframe.contracts import DecoderFactory, EncoderFactory, Renderer
+from slowframe.errors import FitFailed
+from slowframe.fitting.module import seeded
+from slowframe.fitting.network import EncoderDecoder
+from slowframe.fitting.options import Fitting
+from slowframe.fitting.trainer import device_of, fit
+from slowframe.run import Run
+from slowframe.video.clip import Clip
+from slowframe.video.frame import Frame
+from slowframe_builtin.methods.guided_module import OUTPUTS, Chooser
+from slowframe_builtin.motion import device, kernel
+from slowframe_builtin.motion.evidence import CUES, Evidence, describe
+from slowframe_builtin.motion.field import Effort, Neighbourhood
+from slowframe_builtin.motion.lessons import Lesson, make_lessons
+from slowframe_builtin.motion.renderer import MotionRenderer
+from slowframe_builtin.motion.synthesis import Recipe, Warp
+
+_FIT_NAME = "guided"
+_HELD_OUT_EVERY = 8
+
+
+class Guided:
+    def __init__(
+        self,
+        encoder: EncoderFactory,
+        decoder: DecoderFactory,
+        fitting: Fitting,
+        effort: Mapping[str, Any],
+        lessons: int,
+        crops: int,
+        strength: float,
+    ) -> None:
+        self._encoder, self._decoder, self._fitting = encoder, decoder, fitting
+        self._effort = Effort.of(**effort)
+        self._lessons = whole("method.lessons", lessons, 1, 1000)
+        self._crops = whole("method.crops", crops, 1, 10000)
+        self._strength = float(number("method.strength", strength, 0, 2))
+
+    def fit(self, shots: Sequence[Clip], run: Run) -> Renderer:
+        where = device_of(self._fitting)
+        warp: Warp = kernel.warp_and_sum if where.type == "cpu" else partial(device.warp_and_sum, device=where)
+        with seeded(self._fitting.seed):
+            network = EncoderDecoder(self._encoder, self._decoder, CUES, OUTPUTS)
+        chooser = Chooser(network, self._fitting, self._crops)
+        fitted = _Fitted(chooser, self._strength, self._effort, warp)
+        held_out: list[Lesson] = []
+        if run.fits.load(_FIT_NAME) is None:
+            if not any(len(shot) > 2 for shot in shots):
+                run.note("There was nothing to fit: that takes three frames in a row.")
+            elif self._fitting.steps:
+                with run.stage("sample"):
+                    lessons = list(make_lessons(shots, self._effort, self._lessons))
+                held_out = lessons[_HELD_OUT_EVERY - 2 :: _HELD_OUT_EVERY]
+                chooser.lessons = [x for x in lessons if not any(x is other for other in held_out)]
+            if not chooser.lessons:
+                return MotionRenderer(self._effort, warp=warp)
+
+        def after_step(step: int) -> None:
+            if run.watch_every and step % run.watch_every == 0:
+                chooser.eval()
+                run.watch(step, max(shots, key=len), fitted)
+
+        fit(chooser, _FIT_NAME, run, after_step)
+        chooser.lessons = ()
+        if held_out:
+            errors = np.array([chooser.errors(lesson, self._strength) for lesson in held_out])
+            before, after = (10 * np.log10(255**2 / (errors + 1e-5))).mean(axis=0)
+            run.result["held_out"] = {"unfitted_psnr": before, "fitted_psnr": after, "gain_db": after - before}
+            run.log({"fit/step": self._fitting.steps, "fit/gain_db": after - before})
+        return fitted
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    chooser: Chooser
+    strength: float
+    effort: Effort
+    warp: Warp
+
+    def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
+        threads = torch.get_num_threads()
+        for frame in MotionRenderer(self.effort, self._recipe, self.warp).render(shot, times_s):
+            torch.set_num_threads(threads)
+            yield frame
+
+    def _recipe(self, frames: Neighbourhood, evidence: Evidence) -> Recipe:
+        torch.set_num_threads(1)  # each core already has a frame of its own
+        cues, plain, sides = describe(frames, evidence), Recipe.unfitted(evidence), evidence.guesses.sides
+        with torch.no_grad():
+            given = (cues.maps, np.log(evidence.weights + 1e-12))
+            made = self.chooser(*(torch.from_numpy(x)[None].to(self.chooser.device) for x in given), self.strength)
+        weights, amounts = (part[0].cpu().numpy() for part in made)
+        if not np.isfinite(amounts).all():
+            raise FitFailed("The fit diverged: its weights are no numbers; lower lr=.")
+        amounts *= 4 * abs(sides[0].lag * sides[1].lag)  # nothing is added next to a source frame
+        outer = amounts[2] * cues.outer_trust
+        return Recipe(
+            [*plain.positions, *(side.position if side.beyond is None else side.beyond for side in sides)],
+            np.concatenate([weights.reshape(plain.weights.shape) * (1 - outer.sum(axis=0)), outer]),
+            np.concatenate([plain.offsets, cues.outer_offsets]),
+            amounts[:2],
+        )

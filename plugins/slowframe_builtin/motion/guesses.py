@@ -1,0 +1,111 @@
+"""Several guesses at the path of whatever is at each place at a time between two frames."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slowframe.video.warp import warped
+from slowframe_builtin.motion.field import Neighbourhood
+
+REACH = 3
+"""How many frames beyond the gap, on each side, shape a path."""
+_CAMERA_TAPS = (0.01, -0.025, 0.03, 0.03, -0.025, 0.01)
+_LONE_ACCELERATION, _UNSEEN_CAMERA = 0.6, 0.3
+
+
+@dataclass(frozen=True)
+class Side:
+    """The frame on one side of the gap, and the frame beyond it if there is one."""
+
+    position: int
+    lag: float
+    """From the wanted time to this frame's, in gaps."""
+    acceleration: np.ndarray
+    beyond: int | None
+    stride: float
+    """From this frame's time to that of the frame beyond, in gaps: negative before the gap."""
+
+    def onward(self, velocity: np.ndarray) -> np.ndarray:
+        """The flow to the frame beyond, for something that crosses the gap at `velocity`."""
+        reach = abs(self.stride)
+        return self.stride * velocity + reach * (1 + reach) / 2 * self.acceleration
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """A guess is at `bend + side.lag · velocity` from its place, in the frame on each side."""
+
+    sides: tuple[Side, Side]
+    velocities: list[np.ndarray]
+    bend: np.ndarray
+
+    def offset(self, side: Side, velocity: np.ndarray) -> np.ndarray:
+        return self.bend + side.lag * velocity
+
+
+def make_guesses(frames: Neighbourhood, first: int, second: int, share: float) -> Guesses:
+    """Each search both ways; then the neighbouring gaps' motion continued, and no motion."""
+    effort, velocities = frames.field.effort, []
+    for search in range(len(effort.searches)):
+        velocities.append(_carried(frames.flow(first, second, search), share))
+        velocities.append(-_carried(frames.flow(second, first, search), 1 - share))
+    sides = _sides(frames, first, second, share, (velocities[0] + velocities[1]) / 2)
+    # A cubic through four frames, as Lagrange's formula gives it.
+    bend = share * (1 - share) / 6 * ((2 - share) * sides[0].acceleration + (1 + share) * sides[1].acceleration)
+    bend += 4 * share * (1 - share) * _camera_shake(frames, first, second)
+    if effort.continued:
+        for side, plain in zip(sides, list(velocities)):
+            if side.beyond is not None:
+                flow = frames.flow(side.position, side.beyond)
+                crossing = (flow - side.onward(np.zeros_like(flow))) / side.stride
+                sign = -np.sign(side.stride).item()
+                plain = sign * _carried(sign * crossing, abs(side.lag))
+            velocities.append(plain)
+        velocities.append(np.zeros_like(bend))
+    return Guesses(sides, velocities, bend)
+
+
+def _carried(flow: np.ndarray, share: float) -> np.ndarray:
+    """The flow of whatever has come `share` of its way to each place, by two fixed-point steps."""
+    return warped(flow, -share * warped(flow, -share * flow))
+
+
+def _sides(frames: Neighbourhood, first: int, second: int, share: float, mean: np.ndarray) -> tuple[Side, Side]:
+    step, gap_s = second - first, frames.seconds(first, second)
+    ends = ((first, -share, first - step), (second, 1 - share, second + step))
+    found = [frames.acceleration(position, step) for position, _, _ in ends]
+    here = [None if a is None else gap_s**2 * warped(a[0], lag * mean) for a, (_, lag, _) in zip(found, ends)]
+    known = [acceleration for acceleration in here if acceleration is not None]
+    stand_in = _LONE_ACCELERATION * known[0] if known else np.zeros_like(mean)
+    before, after = (
+        Side(
+            position,
+            lag,
+            own if own is not None and len(known) == 2 else stand_in,
+            None if own is None else beyond,
+            1.0 if own is None else frames.seconds(position, beyond) / gap_s,
+        )
+        for own, (position, lag, beyond) in zip(here, ends)
+    )
+    return before, after
+
+
+def _camera_shake(frames: Neighbourhood, first: int, second: int) -> np.ndarray | float:
+    """What a windowed sinc through eight frames adds to the cubic, for the picture as a whole.
+
+    Hand-held shake comes close to the frame rate, where a cubic falls short. Local accelerations
+    are too noisy for this.
+    """
+    positions = range(first - REACH + 1, second + REACH)
+    gap_s = frames.seconds(first, second)
+    times = [p for p in range(first - REACH, second + REACH) if {p, p + 1} <= frames.pictures.keys()]
+    if second != first + 1 or any(abs(frames.seconds(p, p + 1) / gap_s - 1) > 0.1 for p in times):
+        return 0.0
+    found = {p: a[1] for p in positions if (a := frames.acceleration(p, 1)) is not None}
+    if not found:
+        return 0.0
+    taps = dict.fromkeys(found, 0.0)
+    for position, tap in zip(positions, _CAMERA_TAPS):
+        nearest = min(found, key=lambda p: abs(p - position))  # noqa: B023
+        taps[nearest] += tap * _UNSEEN_CAMERA ** abs(nearest - position)
+    return sum((gap_s**2 * tap * found[p] for p, tap in taps.items()), 0.0)
