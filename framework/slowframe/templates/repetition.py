@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slowframe.templates.comb import simplest_period
 from slowframe.templates.signals import band_passed, lagged_products, pooled
 
 _NEARLY_AS_HIGH = 0.88
@@ -49,26 +50,33 @@ def local_correlation(signal: np.ndarray, lags: int, window: int, at: np.ndarray
 
 
 def peaks(curve: np.ndarray) -> list[tuple[float, float]]:
-    """(lag, height) of each maximum that follows a dip below zero, read between the samples.
+    """(lag, height) of each maximum that follows a dip, read between the samples.
 
-    A fractional period is missed by every whole lag, and a multiple may be hit. So each height is
-    divided by what the peak at lag 0 loses over the same miss.
+    Whole lags miss a fractional period and may hit its multiple, so the top of each peak has to be
+    inferred. Every peak has the shape of the one at lag 0: round for smooth motion, a tent or a
+    cusp for something thin and fast.
     """
-    drop = max(1 - curve[1], 1e-6)
-    sinusoid = 1 - np.cos(2 * np.arccos(np.clip(curve[1], -1, 1)))
-    roundness = np.clip((1 - curve[2] - 2 * drop) / max(sinusoid - 2 * drop, 1e-6), 0, 1)
-    found = []
     lowest = np.minimum.accumulate(curve)
     tops = (curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]) & (curve[1:-1] > 0)
-    for lag in np.flatnonzero(tops & (lowest[1:-1] < 0.1)) + 1:
-        before, top, after = curve[lag - 1 : lag + 2]
-        round_miss = (after - before) / (2 * (2 * top - before - after))
-        sharp_miss = (after - before) / (2 * (top - min(before, after)))
-        miss = roundness * round_miss + (1 - roundness) * sharp_miss
-        height = top + abs(miss * (after - before)) * roundness / 4
-        height += (1 - roundness) * abs(after - before) / 2
-        found.append((float(lag + miss), float(min(height, 1.0))))
-    return found
+    lags = np.flatnonzero(tops & (lowest[1:-1] < 0.1)) + 1
+    if not len(lags):
+        return []
+    level = max(curve[lags].max(), curve[1] + 1e-3)  # lag 0 without its noise
+    bend = (level - curve[2]) / (level - curve[1])
+    sinusoid = max(2 + 2 * curve[1] / level, 2.2)
+    floor = lowest[lags[-1]] - 0.1 * level
+    before, top, after = (curve[lags + step] for step in (-1, 0, 1))
+    round_miss = (after - before) / (2 * (2 * top - before - after))
+    tent_miss = (after - before) / (2 * (top - np.minimum(before, after)))
+    low, high = np.sort(np.maximum([before - floor, after - floor], 0.05 * level), axis=0)
+    heights = [
+        floor + (top - floor) * np.sqrt(high / low),
+        top + np.abs(after - before) / 2,
+        top + round_miss * (after - before) / 4,
+    ]
+    shares = [np.interp(bend, [1.4, 2, sinusoid], row) for row in np.eye(3)]
+    misses = np.dot(shares, [tent_miss, tent_miss, round_miss])
+    return list(zip((lags + misses).tolist(), np.minimum(np.dot(shares, heights), 1).tolist()))
 
 
 def first_strong_peak(curve: np.ndarray, longest: float) -> tuple[float, float] | None:
@@ -132,6 +140,8 @@ def rank_periods(signal: np.ndarray) -> list[Candidate]:
         group = votes.fundamental(best)
         free &= ~(best | group)
         period = votes.median(votes.period, group)
+        if not ranked:
+            period = simplest_period(signal, period, np.percentile(votes.time[group], [15, 50, 85], method="nearest"))
         if not any(_near(period, other.period) for other in ranked):
             ranked.append(Candidate(period, votes.median(votes.height, group)))
     return ranked

@@ -15,7 +15,7 @@ from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, fitted_size, to_bytes
 from slowframe.video.warp import flow_for, warped
 
-_FLOW_PX = 400 * 240
+_FLOW_PX = 320 * 200
 _ROUGH_VOTES = 5
 _BASELINE_RAD = TURN / 40
 
