@@ -26,13 +26,23 @@ Number = int | float | Fraction | str
 
 @overload
 def interpolate(
-    frames: Footage, output: None = None, *, slow: Number | None = None, fps: Number | None = None, overrides: Sequence[str] = ()
+    frames: Footage,
+    output: None = None,
+    *,
+    slow: Number | None = None,
+    fps: Number | None = None,
+    overrides: Sequence[str] = (),
 ) -> np.ndarray: ...
 
 
 @overload
 def interpolate(
-    frames: Footage, output: str | os.PathLike[str], *, slow: Number | None = None, fps: Number | None = None, overrides: Sequence[str] = ()
+    frames: Footage,
+    output: str | os.PathLike[str],
+    *,
+    slow: Number | None = None,
+    fps: Number | None = None,
+    overrides: Sequence[str] = (),
 ) -> Path: ...
 
 
@@ -106,7 +116,9 @@ def template(
         return Template(**vars(study.rhythm), frames=nothing, votes=[], filled=[])
     folder = None if isinstance(given, np.ndarray) else Path(tempfile.gettempdir())
     period = study.rhythm.period_frames
-    with pipeline.synthesis(clip, study.voting_phase_rad, period, study.camera, folder, run) as cycle:
+    with pipeline.synthesis(
+        clip, study.voting_phase_rad, period, study.camera, folder, run
+    ) as cycle:
         pixels = np.stack([_rgb24(frame) for frame in cycle.clip])
     return Template(**vars(study.rhythm), frames=pixels, votes=cycle.votes, filled=cycle.filled)
 

@@ -66,7 +66,9 @@ class _Residual(nn.Module):
             activation_layer(activation),
             *_normalized(after, after, 3, 1),
         )
-        self.shortcut = nn.Sequential(*(_normalized(before, after, 1, stride) if stride > 1 else []))
+        self.shortcut = nn.Sequential(
+            *(_normalized(before, after, 1, stride) if stride > 1 else [])
+        )
         self.activation = activation_layer(activation)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -74,4 +76,7 @@ class _Residual(nn.Module):
 
 
 def _normalized(before: int, after: int, kernel: int, stride: int) -> list[nn.Module]:
-    return [nn.Conv2d(before, after, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(after)]
+    return [
+        nn.Conv2d(before, after, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(after),
+    ]

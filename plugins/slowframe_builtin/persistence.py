@@ -28,7 +28,9 @@ class Giotto(_Backend):
     def __call__(self, distances: np.ndarray) -> np.ndarray:
         from gtda.homology import VietorisRipsPersistence
 
-        rips = VietorisRipsPersistence("precomputed", homology_dimensions=(1,), coeff=self.coefficient)
+        rips = VietorisRipsPersistence(
+            "precomputed", homology_dimensions=(1,), coeff=self.coefficient
+        )
         diagram = rips.fit_transform(distances[None])[0, :, :2]
         return diagram[diagram[:, 1] > diagram[:, 0]]  # giotto pads with points on the diagonal
 

@@ -10,8 +10,28 @@ from slowframe.errors import BadInput
 
 TASKS = ("interpolate", "template", "evaluate", "benchmark")
 _TAKES_OUTPUT = ("interpolate", "template")
-_SWITCHES = ("-m", "--multirun", "-r", "--run", "--resolve", "--hydra-help", "-sc", "--shell-completion")
-_VALUED = ("-c", "--cfg", "-p", "--package", "-cp", "--config-path", "-cn", "--config-name", "-cd", "--config-dir")
+_SWITCHES = (
+    "-m",
+    "--multirun",
+    "-r",
+    "--run",
+    "--resolve",
+    "--hydra-help",
+    "-sc",
+    "--shell-completion",
+)
+_VALUED = (
+    "-c",
+    "--cfg",
+    "-p",
+    "--package",
+    "-cp",
+    "--config-path",
+    "-cn",
+    "--config-name",
+    "-cd",
+    "--config-dir",
+)
 _INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 _PATH_KEYS = ("input", "output", "save_fit", "load_fit", "masks")
 _FILE_ENDING = re.compile(r"(\.(mp4|m4v|mov|mkv|webm|avi|gif|tiff?)|/)$", re.IGNORECASE)

@@ -77,14 +77,18 @@ def explain(error: Exception, overrides: Sequence[str]) -> BadInput:
             "characters in quotes, as in \"key='value'\"."
         )
     if found := re.match(r"Could not override '([^']+)'", text):
-        groups = [o for o in overrides if re.fullmatch(r"\w+=\w+", o) and _is_group(o.split("=")[0])]
+        groups = [
+            o for o in overrides if re.fullmatch(r"\w+=\w+", o) and _is_group(o.split("=")[0])
+        ]
         known = sorted({*_dotted(OmegaConf.to_container(compose(groups))), *top_level_keys()})
         by_leaf = [key for key in known if key.rpartition(".")[2] == found[1]]
         close = by_leaf or get_close_matches(found[1], known, 1)
         advice = f"did you mean {close[0]}?" if close else "slowframe --help lists the keys."
         return BadInput(f"There is no key {found[1]!r}; {advice}")
     if found := re.match(r"Ambiguous value for argument '(.*)'", text):
-        return BadInput(f"{found[1]} has several values; add --multirun to sweep them, or quote it.")
+        return BadInput(
+            f"{found[1]} has several values; add --multirun to sweep them, or quote it."
+        )
     return BadInput(f"The settings cannot be composed: {text.splitlines()[0].rstrip('.')}.")
 
 

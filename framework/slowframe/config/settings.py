@@ -19,7 +19,9 @@ class Settings:
         try:
             self.values = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
         except OmegaConfBaseException as error:
-            raise BadInput(f"A setting cannot be resolved: {str(error).splitlines()[0]}.") from error
+            raise BadInput(
+                f"A setting cannot be resolved: {str(error).splitlines()[0]}."
+            ) from error
 
     def __getitem__(self, key: str) -> Any:
         if key not in self.values:
@@ -82,7 +84,12 @@ def seconds(name: str, value: object) -> Fraction:
     parts = [_fraction(part) for part in str(value).split(":")]
     total = Fraction(0)
     for place, part in enumerate(parts):
-        if part is None or str(value).startswith("-") or len(parts) > 3 or (place and not 0 <= part < 60):
+        if (
+            part is None
+            or str(value).startswith("-")
+            or len(parts) > 3
+            or (place and not 0 <= part < 60)
+        ):
             raise BadInput(f"{name}={value} is no time; give seconds, such as 12.5, or m:ss.s.")
         total = 60 * total + part
     return total

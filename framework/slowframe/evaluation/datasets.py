@@ -33,7 +33,9 @@ def find_sequences(root: Path) -> tuple[str, list[Sequence]] | None:
 
 
 def _ucf101(root: Path) -> list[Sequence]:
-    found = {path.parent for name in _UCF101[1:2] for path in (*root.glob(name), *root.glob(f"*/{name}"))}
+    found = {
+        path.parent for name in _UCF101[1:2] for path in (*root.glob(name), *root.glob(f"*/{name}"))
+    }
     if found:
         found |= {path.parent for path in root.glob(f"*/{_UCF101[0]}")}
     return [Sequence(f.name, tuple(f / name for name in _UCF101)) for f in natsorted(found)]
@@ -41,7 +43,9 @@ def _ucf101(root: Path) -> list[Sequence]:
 
 def _middlebury(root: Path) -> list[Sequence]:
     sequences = []
-    for truth in natsorted([*root.glob("other-gt-interp/*/frame10i11.png"), *root.glob("*/frame10i11.png")]):
+    for truth in natsorted(
+        [*root.glob("other-gt-interp/*/frame10i11.png"), *root.glob("*/frame10i11.png")]
+    ):
         name = truth.parent.name
         data = root / "other-data" / name if truth.parent.parent != root else truth.parent
         sequences.append(Sequence(name, (data / "frame10.png", truth, data / "frame11.png")))
@@ -60,13 +64,17 @@ def _vimeo(root: Path) -> list[Sequence]:
             raise BadInput(f"'{listed}' names no sequence; list one on each line.")
         length = _VIMEO_LISTS[listed.name]
     else:
-        names = natsorted(path.parent.relative_to(base).as_posix() for path in base.glob("*/*/im1.png"))
+        names = natsorted(
+            path.parent.relative_to(base).as_posix() for path in base.glob("*/*/im1.png")
+        )
         length = 7 if names and (base / names[0] / "im7.png").exists() else 3
     numbers = range(1, length + 1)
     return [Sequence(name, tuple(base / name / f"im{i}.png" for i in numbers)) for name in names]
 
 
-def find_mask(masks: Path | None, name: str, beside: Path | None, size: tuple[int, int]) -> np.ndarray | None:
+def find_mask(
+    masks: Path | None, name: str, beside: Path | None, size: tuple[int, int]
+) -> np.ndarray | None:
     """Where to score: the bright pixels of one picture, of a folder's, or of the sequence's own."""
     if masks is None:
         path = beside / _MASK_FILE if beside else None

@@ -14,7 +14,12 @@ from slowframe.video.frame import to_bytes
 
 SYNTHETIC_PREFIX = "synthetic:"
 Colour = tuple[float, float, float]
-_RED, _YELLOW, _BLUE, _WHITE = (0.9, 0.3, 0.25), (0.98, 0.8, 0.25), (0.3, 0.6, 0.95), (0.95, 0.95, 0.9)
+_RED, _YELLOW, _BLUE, _WHITE = (
+    (0.9, 0.3, 0.25),
+    (0.98, 0.8, 0.25),
+    (0.3, 0.6, 0.95),
+    (0.95, 0.95, 0.9),
+)
 _STUDY_SIDE_PX = 300  # shake and occluder sizes are given as on a picture this high
 
 
@@ -26,7 +31,9 @@ class _Canvas:
         height, width = backdrop.shape[:2]
         self._unit, self._centre = height / 2, np.array([width - 1, height - 1]) / 2
 
-    def bar(self, x: float, y: float, angle: float, length: float, radius: float, colour: Colour) -> None:
+    def bar(
+        self, x: float, y: float, angle: float, length: float, radius: float, colour: Colour
+    ) -> None:
         """A round-ended bar from (x, y); of no length, it is a ball turned by `angle`."""
         cos, sin = np.float32(np.cos(angle)), np.float32(np.sin(angle))
         ends = np.array([[x, y], [x + length * cos, y + length * sin]]) * self._unit + self._centre
@@ -112,12 +119,16 @@ class Scene:
         if name not in _SCENES:
             raise BadInput(f"There is no scene named {name!r}; choose from {', '.join(_SCENES)}.")
         _, frames, cycles, _ = _SCENES[name]
-        values = {"frames": frames, "cycles": cycles} | {k: v for k, v in given.items() if v is not None}
+        values = {"frames": frames, "cycles": cycles} | {
+            k: v for k, v in given.items() if v is not None
+        }
         counts = {"frames": (1, 10**6), "height": (8, 4320), "seed": (0, 2**32 - 1)}
         checked: dict[str, Any] = {
             key: whole(f"scene.{key}", value, *counts[key])
             if key in counts
-            else float(number(f"scene.{key}", value, 0, 10**6 if key == "cycles" else _STUDY_SIDE_PX))
+            else float(
+                number(f"scene.{key}", value, 0, 10**6 if key == "cycles" else _STUDY_SIDE_PX)
+            )
             for key, value in values.items()
         }
         return cls(name, **checked)

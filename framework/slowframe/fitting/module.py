@@ -36,7 +36,10 @@ class ClipModule(lightning.LightningModule):
         scheduler = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: fitting.schedule(min(step, fitting.steps - 1), fitting.steps)
         )
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
+        }
 
     def weights(self) -> Weights:
         return {name: value.detach().cpu().numpy() for name, value in self.state_dict().items()}

@@ -10,7 +10,12 @@ from slowframe.config.settings import whole
 from slowframe.contracts import DecoderFactory, EncoderFactory
 
 LEAK = 0.1
-_ACTIVATIONS = {"lrelu": partial(nn.LeakyReLU, LEAK), "relu": nn.ReLU, "elu": nn.ELU, "selu": nn.SELU}
+_ACTIVATIONS = {
+    "lrelu": partial(nn.LeakyReLU, LEAK),
+    "relu": nn.ReLU,
+    "elu": nn.ELU,
+    "selu": nn.SELU,
+}
 
 
 def activation_layer(name: str) -> nn.Module:

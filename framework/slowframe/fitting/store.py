@@ -61,7 +61,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         version, method = int(manifest["format_version"]), dict(manifest["method"])
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise BadInput(f"'{folder}' is not a saved fit; give a folder made by save_fit=.") from error
+        raise BadInput(
+            f"'{folder}' is not a saved fit; give a folder made by save_fit=."
+        ) from error
     if version > FORMAT_VERSION:
         raise BadInput(f"The fit '{folder}' is from a newer slowframe; upgrade to load it.")
     return method

@@ -72,7 +72,9 @@ def _train(module: ClipModule, device: torch.device, run: Run, after_step: After
             trainer = lightning.Trainer(**fixed | options)
         except (InstantiationException, MisconfigurationException, TypeError, ValueError) as error:
             cause = str(error).splitlines()[0].rstrip(".")
-            raise BadInput(f"The trainer cannot use its settings ({cause}); correct them.") from error
+            raise BadInput(
+                f"The trainer cannot use its settings ({cause}); correct them."
+            ) from error
         try:
             trainer.fit(module.train(), module.batches())
         except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM
@@ -100,7 +102,10 @@ class _Reporter(lightning.Callback):
             raise FitFailed(f"The fit diverged at step {step}: its loss is no number; lower lr=.")
         self._losses.append(float(loss))
         if step % max(1, trainer.max_steps // _CURVE_POINTS) == 0 or step == trainer.max_steps:
-            mean, lr = sum(self._losses) / len(self._losses), trainer.optimizers[0].param_groups[0]["lr"]
+            mean, lr = (
+                sum(self._losses) / len(self._losses),
+                trainer.optimizers[0].param_groups[0]["lr"],
+            )
             self._run.log({"fit/step": step, "fit/loss": mean, "fit/lr": lr})
             self._losses.clear()
         self._advance()

@@ -83,7 +83,9 @@ class Scan:
         return min(plain, left)
 
     def _unexplained(self, first: np.ndarray, second: np.ndarray) -> float:
-        a, b = (np.clip(128 + 50 * p.mean(axis=2), 0, 255).astype(np.uint8) for p in (first, second))
+        a, b = (
+            np.clip(128 + 50 * p.mean(axis=2), 0, 255).astype(np.uint8) for p in (first, second)
+        )
         width, height = _THUMBNAIL_SIZE
         grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
         shift = np.float32(cv2.phaseCorrelate(np.float32(a), np.float32(b))[0])

@@ -58,6 +58,9 @@ def _pieces(ramp: Ramp) -> list[tuple[Fraction, Fraction]]:
     return [
         *((ramp.start_s + step * step_s, factor) for step, factor in enumerate(rising)),
         (ramp.start_s + ease_s, ramp.factor),
-        *((ramp.end_s - ease_s + step * step_s, factor) for step, factor in enumerate(rising[::-1])),
+        *(
+            (ramp.end_s - ease_s + step * step_s, factor)
+            for step, factor in enumerate(rising[::-1])
+        ),
         (ramp.end_s, Fraction(1)),
     ]

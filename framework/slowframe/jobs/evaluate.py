@@ -55,7 +55,9 @@ class _Scores:
             for position, frame in holdout.restore(method, run):
                 made, truth = holdout.pixels(frame), holdout.pixels(holdout.clip[position])
                 values = score(self.metrics, made, truth, sample.mask)
-                run.log({"frame/number": len(self.rows)} | {f"frame/{k}": v for k, v in values.items()})
+                run.log(
+                    {"frame/number": len(self.rows)} | {f"frame/{k}": v for k, v in values.items()}
+                )
                 self.rows.append({"sequence": sample.name, "frame": position, **values})
                 rank = -self.psnr(made, truth, sample.mask)
                 if len(self.worst) < _WORST_FRAMES or rank > self.worst[0][0]:
@@ -67,7 +69,9 @@ class _Scores:
         def watch(step: int, shot: Clip, renderer: Renderer) -> None:
             holdout = sample.holdout
             values = [
-                self.psnr(holdout.pixels(frame), holdout.pixels(holdout.clip[position]), sample.mask)
+                self.psnr(
+                    holdout.pixels(frame), holdout.pixels(holdout.clip[position]), sample.mask
+                )
                 for position, frame in holdout.render(shot, renderer)
             ]
             run.log({"fit/step": step, "fit/held_out_psnr": float(np.mean(values))})
@@ -87,7 +91,9 @@ def run(settings: Settings, record: Record) -> None:
         ours.add(sample, method, record)
         theirs.add(sample, baseline, Run())
     if not ours.rows:
-        raise BadInput("Every mask is empty, so nothing can be scored; give masks with white in them.")
+        raise BadInput(
+            "Every mask is empty, so nothing can be scored; give masks with white in them."
+        )
 
     result, base = means(ours.rows, list(metrics)), means(theirs.rows, list(metrics))
     if undefined := [metric for metric, value in result.items() if np.isnan(value)]:
@@ -112,7 +118,10 @@ def _samples(settings: Settings, run: Run) -> Iterator[_Sample]:
         mask = find_mask(masks, name, folder, clip.size)
         if region:
             x, y, width, height = region
-            clip, mask = clip.crop(*region), None if mask is None else mask[y : y + height, x : x + width]
+            clip, mask = (
+                clip.crop(*region),
+                None if mask is None else mask[y : y + height, x : x + width],
+            )
         if mask is None or mask.any():
             yield _Sample(name, HoldOut.of(clip, stride), mask)
         else:
@@ -150,7 +159,9 @@ def _report(record: Record, table: list[dict[str, Any]], scores: _Scores) -> Non
         for rank, row, _ in worst
     )
     caption = f"Truth, restored frame, error. From the top: {which}."
-    page.picture("evaluate/worst_frames", "Worst frames", png(np.vstack(strips)), caption, wide=True)
+    page.picture(
+        "evaluate/worst_frames", "Worst frames", png(np.vstack(strips)), caption, wide=True
+    )
     picture = page.items[-1].path.relative_to(record.folder)
     record.result |= {"worst_frames_picture": picture.as_posix(), "worst_psnr": -worst[0][0]}
     add_fit_curves(page, record.history)

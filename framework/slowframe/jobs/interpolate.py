@@ -38,7 +38,13 @@ _LEAST_FACTOR = Fraction(1, MAX_FACTOR)
 def keys_used(settings: Settings) -> list[str]:
     frame_keys = [key for key in _FRAME_KEYS if key != "method" or not settings["load_fit"]]
     shared = [*common.READING_KEYS, *common.OUTPUT_KEYS, *common.scene_keys(settings)]
-    return [*frame_keys, *shared, "audio", "save_fit", "trainer" if settings["load_fit"] else "task"]
+    return [
+        *frame_keys,
+        *shared,
+        "audio",
+        "save_fit",
+        "trainer" if settings["load_fit"] else "task",
+    ]
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,9 @@ class Slowdown:
         """Every setting is checked before the input is read, and the input before any work."""
         fps = settings.optional("fps", common.LEAST_RATE, MAX_RATE_FPS)
         ramps = _ramps(settings["ramp"])
-        slow = settings.optional("slow", _LEAST_FACTOR, MAX_FACTOR) or Fraction(1 if fps or ramps else 2)
+        slow = settings.optional("slow", _LEAST_FACTOR, MAX_FACTOR) or Fraction(
+            1 if fps or ramps else 2
+        )
         TimeMap(slow, ramps)
         extrapolate = settings.whole("extrapolate", 0, 100)
         remake_repeats = settings.choice("repeats", ("remake", "keep")) == "remake"
@@ -69,7 +77,9 @@ class Slowdown:
         method_settings = _method_settings(settings)
 
         scan = Scan()
-        source = open_source(given, common.reading_of(settings, split_fields=True), run, scan.observe)
+        source = open_source(
+            given, common.reading_of(settings, split_fields=True), run, scan.observe
+        )
         repeats = scan.repeats(source.clip.times_s)
         cuts = scan.cuts(repeats) if hold_cuts else []
         remade = repeats if remake_repeats else []
@@ -77,10 +87,14 @@ class Slowdown:
         cuts_s = [float(source.offset_s + source.clip.times_s[cut]) for cut in cuts]
         run.result |= {"cuts": cuts, "cuts_s": cuts_s, "repeats": remade}
 
-        ramps = [Ramp(r.start_s - source.offset_s, r.end_s - source.offset_s, r.factor) for r in ramps]
+        ramps = [
+            Ramp(r.start_s - source.offset_s, r.end_s - source.offset_s, r.factor) for r in ramps
+        ]
         if any(ramp.start_s >= source.duration_s or ramp.end_s <= 0 for ramp in ramps):
             span = f"{clock(source.offset_s)} to {clock(source.offset_s + source.duration_s)}"
-            raise BadInput(f"A stretch of ramp= lies outside the clip, {span}; give times within it.")
+            raise BadInput(
+                f"A stretch of ramp= lies outside the clip, {span}; give times within it."
+            )
         rate_fps = fps or source.rate_fps
         plan = Plan(
             [shot.times_s for shot in shots],
@@ -128,11 +142,15 @@ class Slowdown:
         run.result["output"] = str(output.path)
 
     def _key(self, output: Output, run: Run) -> str:
-        used = self.settings.reachable([*_FRAME_KEYS, *common.READING_KEYS, "scene", "codec", "crf"])
+        used = self.settings.reachable(
+            [*_FRAME_KEYS, *common.READING_KEYS, "scene", "codec", "crf"]
+        )
         values = {key: self.settings[key] for key in sorted(used)}
         name = None if self.source.files else self.settings["input"]
         fits = sorted(run.fits.saved.glob("*.npz")) if run.fits.saved else []
-        return work_key([*self.source.files, *fits], values | {"type": output.suffix, "scene_name": name})
+        return work_key(
+            [*self.source.files, *fits], values | {"type": output.suffix, "scene_name": name}
+        )
 
     def _sound(self, output: Output, run: Run) -> Soundtrack | None:
         if self.source.audio is None or self.settings.choice("audio", ("keep", "none")) == "none":
@@ -169,7 +187,9 @@ def run(settings: Settings, record: Record) -> None:
     source, plan = slowdown.source, slowdown.plan
     output = output or common.default_output(settings, given, record.folder, source.clip.format)
     # With ramps, the preview shows the way into the first.
-    starts_s = [max(ramp.start_s - source.offset_s, Fraction(0)) for ramp in _ramps(settings["ramp"])]
+    starts_s = [
+        max(ramp.start_s - source.offset_s, Fraction(0)) for ramp in _ramps(settings["ramp"])
+    ]
     first = int(plan.time_map.output_time(min(starts_s, default=Fraction(0))) * plan.rate_fps)
     preview = SideBySide(source.clip, max(0, min(first - 8, plan.count - MOST_FRAMES)))
     slowdown.write(output, record, preview)
@@ -185,12 +205,21 @@ def run(settings: Settings, record: Record) -> None:
     with record.stage("report"):
         if preview.pictures:
             caption = f"Source on the left, result on the right; {len(preview.pictures)} frames."
-            add_video(page, "interpolate/preview", "Source and result", preview.pictures, plan.rate_fps, caption)
+            add_video(
+                page,
+                "interpolate/preview",
+                "Source and result",
+                preview.pictures,
+                plan.rate_fps,
+                caption,
+            )
         add_fit_curves(page, record.history)
         if score := result.get("held_out"):
             caption = "Source frames that the fit never saw, restored from their two neighbours."
             page.table("fit/held_out", "Held-out score", [score], caption)
-        rows = [{"frame": cut, "time": clock(s)} for cut, s in zip(result["cuts"], result["cuts_s"])]
+        rows = [
+            {"frame": cut, "time": clock(s)} for cut, s in zip(result["cuts"], result["cuts_s"])
+        ]
         page.table("interpolate/cut_list", "Cuts", rows)
 
 
@@ -200,7 +229,11 @@ def _ramps(value: object) -> list[Ramp]:
     if not isinstance(value, list) or not all(isinstance(r, list) and len(r) == 3 for r in value):
         raise BadInput(f"ramp={value} is impossible; give [[start,end,factor],...] in seconds.")
     ramps = [
-        Ramp(seconds("ramp", a), seconds("ramp", b), number("ramp's factor", k, _LEAST_FACTOR, MAX_FACTOR))
+        Ramp(
+            seconds("ramp", a),
+            seconds("ramp", b),
+            number("ramp's factor", k, _LEAST_FACTOR, MAX_FACTOR),
+        )
         for a, b, k in value
     ]
     if any(ramp.end_s <= ramp.start_s for ramp in ramps):

@@ -77,7 +77,9 @@ def _run(settings: Settings, record: Record, group: str | None, experiment: str 
     if unused:
         record.note(f"This run does not use {', '.join(unused)}.")
     config = {key: value for key, value in settings.values.items() if key in used}
-    record.tracker.start(record.folder, settings["logger"], config | {"experiment": experiment}, group)
+    record.tracker.start(
+        record.folder, settings["logger"], config | {"experiment": experiment}, group
+    )
     job.run(settings, record)
 
 

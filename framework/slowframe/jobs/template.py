@@ -22,7 +22,14 @@ from slowframe.templates.analysis import Analyser, Refusal
 from slowframe.templates.ballot import wrapped
 from slowframe.templates.circle import CircleFinder
 from slowframe.templates.result import Rhythm, Template
-from slowframe.templates.rhythm import Clock, Samples, Study, signal_template, study_footage, study_signal
+from slowframe.templates.rhythm import (
+    Clock,
+    Samples,
+    Study,
+    signal_template,
+    study_footage,
+    study_signal,
+)
 from slowframe.templates.signals import runs
 from slowframe.templates.synthesis import VOTES, Synthesis
 from slowframe.video.clip import Clip
@@ -83,7 +90,11 @@ class Pipeline:
         recipe = settings.choice("recipe", ("robust", "paper"))
         for key in ("capture_fps", "frequency_hz"):
             settings.optional(key, Fraction(1, 10**6), 10**9)
-        run.result |= {"recipe": recipe, "period_estimator": settings["period"]["name"], "persistence": backend["name"]}
+        run.result |= {
+            "recipe": recipe,
+            "period_estimator": settings["period"]["name"],
+            "persistence": backend["name"],
+        }
         return cls(settings, analyser, synthesis, recipe == "paper")
 
     def timed(self, source: Source | None = None) -> tuple[Analyser, Clock]:
@@ -98,7 +109,9 @@ class Pipeline:
         if self.settings["frequency_hz"] is None:
             return self.analyser, clock
         if clock.fps is None:
-            raise BadInput("frequency_hz= needs the rate at which this was filmed; add capture_fps=.")
+            raise BadInput(
+                "frequency_hz= needs the rate at which this was filmed; add capture_fps=."
+            )
         rate = float(Fraction(str(self.settings["frequency_hz"]))) / clock.fps
         return replace(self.analyser, rough_rate=rate), clock
 
@@ -117,7 +130,9 @@ class Pipeline:
 
     def fold_signal(self, signal: np.ndarray) -> Template:
         if signal.dtype.kind not in "biuf" or not signal.ndim or not signal.size:
-            raise BadInput(f"A signal is real numbers of shape (N,) or (N, C), not {signal.dtype} {signal.shape}.")
+            raise BadInput(
+                f"A signal is real numbers of shape (N,) or (N, C), not {signal.dtype} {signal.shape}."
+            )
         values = signal.reshape(len(signal), -1).astype(float)
         study = study_signal(values, self.paper, *self.timed())
         cycle, votes = signal_template(values, study, self.synthesis.count)
@@ -152,14 +167,25 @@ def run(settings: Settings, record: Record) -> None:
     with output.work_folder(key=None) as folder:
         sink = output.sink(folder, clip, rate_fps, count, record)
         period = study.rhythm.period_frames
-        with pipeline.synthesis(clip, study.voting_phase_rad, period, study.camera, folder, record) as cycle:
+        with pipeline.synthesis(
+            clip, study.voting_phase_rad, period, study.camera, folder, record
+        ) as cycle:
             with record.stage("encode"):
                 sink.write(cycle.clip)
                 output.publish(sink.finish(None))
-            result |= {"output": str(output.path), "frames": count, "votes": cycle.votes, "filled": cycle.filled}
-            record.page.lines.append(f"Output: {output.path} ({count} frames, {sum(cycle.filled)} of them filled in)")
+            result |= {
+                "output": str(output.path),
+                "frames": count,
+                "votes": cycle.votes,
+                "filled": cycle.filled,
+            }
+            record.page.lines.append(
+                f"Output: {output.path} ({count} frames, {sum(cycle.filled)} of them filled in)"
+            )
             with record.stage("report"):
-                result["rival_periods"] = template_page.add_template(record.page, study, cycle.clip, rate_fps)
+                result["rival_periods"] = template_page.add_template(
+                    record.page, study, cycle.clip, rate_fps
+                )
     record.page.table("template/cycle_list", "Cycles", result["cycle_stats"])
 
 

@@ -40,7 +40,9 @@ class Page:
         (self.folder / "media").mkdir(exist_ok=True)
         return self.folder / "media" / (key.replace("/", "_") + suffix)
 
-    def picture(self, key: str, title: str, png: bytes, caption: str = "", wide: bool = False) -> None:
+    def picture(
+        self, key: str, title: str, png: bytes, caption: str = "", wide: bool = False
+    ) -> None:
         path = self.media_path(key, ".png")
         path.write_bytes(png)
         self.items.append(Item("picture", key, title, caption, path, wide=wide))
@@ -51,7 +53,9 @@ class Page:
     def table(self, key: str, title: str, rows: Rows, caption: str = "") -> None:
         self.items.append(Item("table", key, title, caption, rows=rows, wide=True))
 
-    def write(self, notes: Sequence[str], timings_s: Mapping[str, float], error: str | None) -> None:
+    def write(
+        self, notes: Sequence[str], timings_s: Mapping[str, float], error: str | None
+    ) -> None:
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
         environment.filters |= {"cell": cell, "columns": columns_of, "inline": _inline}
         layout = resources.files("slowframe.reporting").joinpath("layout.html").read_text("utf-8")

@@ -23,7 +23,12 @@ def preview_size(clip: Clip) -> tuple[int, int]:
 
 
 def add_video(
-    page: Page, key: str, title: str, pictures: Sequence[np.ndarray], rate_fps: Fraction, caption: str
+    page: Page,
+    key: str,
+    title: str,
+    pictures: Sequence[np.ndarray],
+    rate_fps: Fraction,
+    caption: str,
 ) -> None:
     frames = Clip.from_array(np.asarray(pictures))
     rate_fps = min(max(rate_fps, Fraction(1)), _MOST_FPS)

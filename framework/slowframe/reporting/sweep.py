@@ -32,7 +32,9 @@ def report_sweep(folder: Path, sweep_id: str) -> int:
     results = [result for _, result in jobs]
     keys = dict.fromkeys(key for result in results for key in result["overrides"])
     swept = [key for key in keys if len({str(r["overrides"].get(key)) for r in results}) > 1]
-    figures = {k: k.partition("/")[2] for r in results for k in r["summary"] if k.startswith(_FIGURES)}
+    figures = {
+        k: k.partition("/")[2] for r in results for k in r["summary"] if k.startswith(_FIGURES)
+    }
     rows = [_row(result, swept, figures) for result in results]
     setups = [key for key in swept if key not in _REPLICATES]
     groups = _groups(rows, setups, list(figures.values())) if len(setups) < len(swept) else {}
@@ -46,14 +48,23 @@ def report_sweep(folder: Path, sweep_id: str) -> int:
         page.table("sweep/groups", f"Mean ± standard deviation over {over}", spread)
         print(f"\nMean ± standard deviation over {over}:\n{text_table(spread)}")
     if figures:
-        _add_heat_map(page, rows, setups, "psnr" if "psnr" in figures.values() else [*figures.values()][-1])
+        _add_heat_map(
+            page, rows, setups, "psnr" if "psnr" in figures.values() else [*figures.values()][-1]
+        )
     _add_worst_frames(page, jobs)
     page.write([], {}, None)
     write_csv(folder / TABLE_FILE, [row | groups.get(_key(row, setups), {}) for row in rows])
-    print(printable(f"Table: {folder / TABLE_FILE}"), printable(f"Report: {folder / REPORT_FILE}"), sep="\n")
+    print(
+        printable(f"Table: {folder / TABLE_FILE}"),
+        printable(f"Report: {folder / REPORT_FILE}"),
+        sep="\n",
+    )
     failed = [result["status"] or 1 for result in results if result["status"] != 0]
     if failed:
-        print(f"slowframe: {len(failed)} of {len(rows)} jobs did not finish; see the table.", file=sys.stderr)
+        print(
+            f"slowframe: {len(failed)} of {len(rows)} jobs did not finish; see the table.",
+            file=sys.stderr,
+        )
     return min(failed, default=0)
 
 
@@ -120,7 +131,9 @@ def _add_heat_map(page: Page, rows: list[Row], setups: list[str], figure: str) -
         for (y, x), value in np.ndenumerate(grid):
             axes.text(x, y, cell(float(value)), ha="center", va="center")
 
-    page.picture("sweep/heat_map", f"Mean {figure} by {' and '.join(pair)}", plot(draw, *pair[::-1]))
+    page.picture(
+        "sweep/heat_map", f"Mean {figure} by {' and '.join(pair)}", plot(draw, *pair[::-1])
+    )
 
 
 def _add_worst_frames(page: Page, jobs: list[tuple[Path, Row]]) -> None:

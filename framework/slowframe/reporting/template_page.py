@@ -30,12 +30,21 @@ def add_refusal(page: Page, refusal: Refusal) -> None:
         _add_rivals(page, nearest.view.signal if nearest else signal, period, None)
 
 
-def add_template(page: Page, study: Study, cycle: Clip, rate_fps: Fraction) -> list[dict[str, float]]:
+def add_template(
+    page: Page, study: Study, cycle: Clip, rate_fps: Fraction
+) -> list[dict[str, float]]:
     """Add everything, and return the rival periods."""
     period, signal = study.rhythm.period_frames, study.finding.view.signal
     step, size = -(-len(cycle) // _MOST_FRAMES), preview_size(cycle)
     shown = [to_bytes(cycle.picture(cycle[number], size)) for number in range(0, len(cycle), step)]
-    add_video(page, "template/loop", "One cycle", shown, rate_fps / step, "It starts at phase zero, and loops.")
+    add_video(
+        page,
+        "template/loop",
+        "One cycle",
+        shown,
+        rate_fps / step,
+        "It starts at phase zero, and loops.",
+    )
     start = int(np.flatnonzero(np.isfinite(study.finding.phases.phase_rad))[0])
     _add_similarity(page, signal[start : start + round(_SHOWN_CYCLES * max(period, 8))])
     if study.finding.phases.circle:
@@ -48,14 +57,20 @@ def add_template(page: Page, study: Study, cycle: Clip, rate_fps: Fraction) -> l
 
     known = np.isfinite(study.voting_phase_rad)
     pictures = study.pictures[known]
-    series = fit_series(pictures.reshape(len(pictures), -1), study.voting_phase_rad[known], 2, ridge=0.01)
+    series = fit_series(
+        pictures.reshape(len(pictures), -1), study.voting_phase_rad[known], 2, ridge=0.01
+    )
     swing = np.sqrt(np.square(series[1:]).sum(axis=0)).reshape(pictures.shape[1:]).mean(axis=2)
     backdrop = pictures[:: max(1, len(pictures) // 50)].mean(axis=0)
     for key, title, values in (
         ("moving", "What moves with the cycle", swing),
         ("differences", "Where the cycles differ", np.sqrt(study.departure.mean(axis=2))),
     ):
-        page.picture(f"template/{key}", title, png(_enlarged(heat(values / (values.max() + 1e-12), backdrop))))
+        page.picture(
+            f"template/{key}",
+            title,
+            png(_enlarged(heat(values / (values.max() + 1e-12), backdrop))),
+        )
     _add_slices(page, study, np.stack(shown), swing)
     return rivals
 
@@ -68,7 +83,12 @@ def _add_similarity(page: Page, signal: np.ndarray) -> None:
     distances = np.sqrt(np.maximum(gram.diagonal() + gram.diagonal()[:, None] - 2 * gram, 0))
     extent = (0, len(signal), len(signal), 0)
     picture = plot(lambda axes: axes.imshow(distances, "magma_r", extent=extent), "frame", "frame")
-    page.picture("template/similarity", "Self-similarity", picture, "Alike frames are light. Repetition shows as lines beside the diagonal.")
+    page.picture(
+        "template/similarity",
+        "Self-similarity",
+        picture,
+        "Alike frames are light. Repetition shows as lines beside the diagonal.",
+    )
 
 
 def _add_circle(page: Page, circle: Circle) -> None:
@@ -82,11 +102,23 @@ def _add_circle(page: Page, circle: Circle) -> None:
         axes.scatter(*circle.eigenvectors.T, c=circle.phase_rad % TURN, cmap="hsv", s=12)
         axes.set(aspect="equal", xticks=[], yticks=[])
 
-    page.picture("template/persistence", "Persistence diagram (H1)", plot(diagram, "birth", "death"), "The point far above the diagonal is the cycle. It sets the scale σ.")
-    page.picture("template/circle", "Eigenvector circle", plot(ring, "first", "second"), "Each point is a sliding window, and its angle is its phase.")
+    page.picture(
+        "template/persistence",
+        "Persistence diagram (H1)",
+        plot(diagram, "birth", "death"),
+        "The point far above the diagonal is the cycle. It sets the scale σ.",
+    )
+    page.picture(
+        "template/circle",
+        "Eigenvector circle",
+        plot(ring, "first", "second"),
+        "Each point is a sliding window, and its angle is its phase.",
+    )
 
 
-def _add_rivals(page: Page, signal: np.ndarray, around: float, chosen: float | None) -> list[dict[str, float]]:
+def _add_rivals(
+    page: Page, signal: np.ndarray, around: float, chosen: float | None
+) -> list[dict[str, float]]:
     factor = max(1, int(around / 24))
     coarse = band_passed(pooled(signal, factor), max(3.0, around / factor))
     lags = int(min(len(coarse) - 2, max(16, 3.3 * around / factor)))
@@ -103,8 +135,15 @@ def _add_rivals(page: Page, signal: np.ndarray, around: float, chosen: float | N
         if chosen is not None:
             axes.axvline(chosen, color="C1", ls="--", lw=1)
 
-    listed = "; ".join(f"{r['period_frames']:.1f} frames (clarity {r['clarity']:.2f})" for r in rivals)
-    page.picture("template/rivals", "Rival periods", plot(draw, "lag (frames)", "autocorrelation"), f"Also considered: {listed or 'none'}.")
+    listed = "; ".join(
+        f"{r['period_frames']:.1f} frames (clarity {r['clarity']:.2f})" for r in rivals
+    )
+    page.picture(
+        "template/rivals",
+        "Rival periods",
+        plot(draw, "lag (frames)", "autocorrelation"),
+        f"Also considered: {listed or 'none'}.",
+    )
     return rivals
 
 
@@ -119,7 +158,12 @@ def _add_deviation(page: Page, study: Study) -> None:
         axes.set_ylim(bottom=0)
         axes.locator_params(axis="x", integer=True)
 
-    page.picture("template/deviation", "Each cycle's deviation", plot(draw, "cycle", "distance from the template"), "Unusual cycles are red.")
+    page.picture(
+        "template/deviation",
+        "Each cycle's deviation",
+        plot(draw, "cycle", "distance from the template"),
+        "Unusual cycles are red.",
+    )
 
 
 def _add_slices(page: Page, study: Study, cycle: np.ndarray, swing: np.ndarray) -> None:
@@ -127,12 +171,21 @@ def _add_slices(page: Page, study: Study, cycle: np.ndarray, swing: np.ndarray) 
     row, size = int(swing.sum(axis=1).argmax()), swing.shape[::-1]
     reordered = study.pictures[nearest_frames(study.voting_phase_rad, len(cycle)), row]
     if study.region:
-        x, y, width, height = (np.array(study.region) * np.tile(cycle.shape[2:0:-1], 2)).round().astype(int)
+        x, y, width, height = (
+            (np.array(study.region) * np.tile(cycle.shape[2:0:-1], 2)).round().astype(int)
+        )
         cycle = cycle[:, y : y + max(height, 1), x : x + max(width, 1)]
-    voted = np.stack([cv2.GaussianBlur(resized(np.float32(p / 255), size), (0, 0), 0.7)[row] for p in cycle])
+    voted = np.stack(
+        [cv2.GaussianBlur(resized(np.float32(p / 255), size), (0, 0), 0.7)[row] for p in cycle]
+    )
     both = [cv2.resize(p, (400, 240), interpolation=cv2.INTER_NEAREST) for p in (reordered, voted)]
     picture = png(np.hstack([both[0], np.ones((240, 8, 3)), both[1]]))
-    page.picture("template/slices", "Space-time slices", picture, "One row of the picture, with phase running down. Left: plain reordering. Right: the vote.")
+    page.picture(
+        "template/slices",
+        "Space-time slices",
+        picture,
+        "One row of the picture, with phase running down. Left: plain reordering. Right: the vote.",
+    )
 
 
 def _enlarged(picture: np.ndarray) -> np.ndarray:

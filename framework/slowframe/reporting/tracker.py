@@ -23,7 +23,9 @@ class Tracker:
         self, folder: Path, logger: Mapping[str, Any], config: dict[str, Any], group: str | None
     ) -> None:
         if logger["mode"] not in MODES:
-            raise BadInput(f"logger.mode={logger['mode']} is unknown; choose from {', '.join(MODES)}.")
+            raise BadInput(
+                f"logger.mode={logger['mode']} is unknown; choose from {', '.join(MODES)}."
+            )
         if logger["mode"] == "disabled":
             return
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
@@ -57,7 +59,9 @@ class Tracker:
             )
         except wandb.Error as error:
             cause = str(error).splitlines()[0].rstrip(".")
-            raise BadInput(f"W&B did not start ({cause}); mend that, or use logger=none.") from error
+            raise BadInput(
+                f"W&B did not start ({cause}); mend that, or use logger=none."
+            ) from error
         self._run.define_metric("fit/*", step_metric="fit/step")
         self._run.define_metric("frame/*", step_metric="frame/number")
 
@@ -98,7 +102,9 @@ def _flat(config: dict[str, Any]) -> dict[str, Any]:
             flat[key] = ", ".join(printable(Path(str(path)).name) for path in paths)
         else:
             flat[key] = value
-    return {key: value for key, value in flat.items() if not key.startswith(("fitting_", "logger_"))}
+    return {
+        key: value for key, value in flat.items() if not key.startswith(("fitting_", "logger_"))
+    }
 
 
 def _text_safe(value: object) -> object:

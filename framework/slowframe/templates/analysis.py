@@ -66,7 +66,10 @@ class Analyser:
         findings: list[Finding] = []
         first, moves = None, False
         for group in groups:
-            if any(f.accepted for f in findings) and min(view.doubt for view in group) > _CONVINCING:
+            if (
+                any(f.accepted for f in findings)
+                and min(view.doubt for view in group) > _CONVINCING
+            ):
                 break
             for view in group:
                 signal, present = on_even_grid(view.signal, times)
@@ -76,9 +79,15 @@ class Analyser:
                     continue
                 moves = True
                 phases = self._phases(signal, present)
-                if phases and amplitude(signal, min(phases.period, len(signal) / 2)) > view.faintest:
+                if (
+                    phases
+                    and amplitude(signal, min(phases.period, len(signal) / 2)) > view.faintest
+                ):
                     findings.append(Finding(view, phases))
-            if any(f.accepted and f.margin > _CONVINCING and f.coverage > _COVERS_MOST for f in findings):
+            if any(
+                f.accepted and f.margin > _CONVINCING and f.coverage > _COVERS_MOST
+                for f in findings
+            ):
                 break
         accepted = [finding for finding in findings if finding.accepted]
         if not accepted:
@@ -144,7 +153,9 @@ def phases_at(phases: Phases, times: np.ndarray) -> np.ndarray:
     found = np.full(len(times), np.nan)
     for part in runs(np.isfinite(phases.phase_rad)):
         inside = (times > part.start - 0.51) & (times < part.stop - 0.49)
-        found[inside] = np.interp(times[inside], np.arange(part.start, part.stop), phases.phase_rad[part])
+        found[inside] = np.interp(
+            times[inside], np.arange(part.start, part.stop), phases.phase_rad[part]
+        )
     return found
 
 
@@ -157,7 +168,12 @@ def zero_at_pose(phase_rad: np.ndarray, samples: np.ndarray) -> np.ndarray:
     slope = np.full(samples.shape[1:], 0.35, np.float32)
     for axis, (length, weight) in enumerate(zip(samples.shape[1:3], (1.0, 0.62))):
         shape = [length if other == axis else 1 for other in range(slope.ndim)]
-        slope += weight * (np.arange(length, dtype=np.float32) - (length - 1) / 2).reshape(shape) * 2 / length
+        slope += (
+            weight
+            * (np.arange(length, dtype=np.float32) - (length - 1) / 2).reshape(shape)
+            * 2
+            / length
+        )
     level = (samples.reshape(len(samples), -1) @ slope.ravel())[known]
     level -= level.mean()
     _, cos, sin = fit_series(level[:, None], phase_rad[known], 1)[:, 0]
@@ -167,7 +183,9 @@ def zero_at_pose(phase_rad: np.ndarray, samples: np.ndarray) -> np.ndarray:
 
 def _reason(nearest: Finding | None, moves: bool, samples: int) -> str:
     if samples < LEAST_SAMPLES:
-        return f"No repeating motion: {samples} distinct frames cannot show two cycles; film longer."
+        return (
+            f"No repeating motion: {samples} distinct frames cannot show two cycles; film longer."
+        )
     if not moves:
         return "No repeating motion: the clip is still; give one in which something moves."
     advice = "film more cycles, or narrow the search with region=, start= and end="
@@ -175,7 +193,9 @@ def _reason(nearest: Finding | None, moves: bool, samples: int) -> str:
         return f"No repeating motion: nothing comes round twice in this clip; {advice}."
     phases = nearest.phases
     if phases.cycles < LEAST_CYCLES:
-        return f"No repeating motion: only {phases.cycles:.1f} cycles, and two are needed; {advice}."
+        return (
+            f"No repeating motion: only {phases.cycles:.1f} cycles, and two are needed; {advice}."
+        )
     return (
         f"No repeating motion: at the best period, {phases.period:.1f} frames, cycles agree to "
         f"{phases.clarity:.2f} where {phases.needed + nearest.view.doubt:.2f} is needed; {advice}."

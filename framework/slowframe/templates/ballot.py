@@ -52,7 +52,9 @@ def nearest_ballots(phase_rad: np.ndarray, count: int, period: float) -> dict[in
     return ballots
 
 
-def passing_times(phase_rad: np.ndarray, count: int, limit_frames: float | None) -> dict[int, np.ndarray]:
+def passing_times(
+    phase_rad: np.ndarray, count: int, limit_frames: float | None
+) -> dict[int, np.ndarray]:
     """The paper's votes: the fractional frame at which each cycle passes each template phase.
 
     A vote counts only within `limit_frames` of a real frame. With None, the nearest always do.
@@ -76,4 +78,6 @@ def passing_times(phase_rad: np.ndarray, count: int, limit_frames: float | None)
 
 def nearest_frames(phase_rad: np.ndarray, count: int) -> list[int]:
     """Plain reordering: the one frame nearest to each template phase."""
-    return [int(np.nanargmin(np.abs(wrapped(target - phase_rad)))) for target in target_phases(count)]
+    return [
+        int(np.nanargmin(np.abs(wrapped(target - phase_rad)))) for target in target_phases(count)
+    ]

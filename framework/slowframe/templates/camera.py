@@ -32,7 +32,11 @@ class CameraTracker:
         self._last = gray
 
     def _rekey(self, gray: np.ndarray) -> None:
-        self._key, self._key_pose, self._since_key = gray, self._since_key @ self._key_pose, np.eye(3)
+        self._key, self._key_pose, self._since_key = (
+            gray,
+            self._since_key @ self._key_pose,
+            np.eye(3),
+        )
         corners = cv2.goodFeaturesToTrack(gray, 1500, 0.001, 4)
         corners = np.zeros((0, 2), np.float32) if corners is None else corners[:, 0]
         cells = (corners * _GRID // gray.shape[::-1]) @ (1, _GRID)
@@ -44,8 +48,12 @@ class CameraTracker:
             return False
         height, width = gray.shape
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        steadied = cv2.warpAffine(gray, self._since_key[:2], (width, height), None, flags, cv2.BORDER_REPLICATE)
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(self._key, steadied, self._points, None, winSize=(13, 13))
+        steadied = cv2.warpAffine(
+            gray, self._since_key[:2], (width, height), None, flags, cv2.BORDER_REPLICATE
+        )
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(
+            self._key, steadied, self._points, None, winSize=(13, 13)
+        )
         found = found[:, 0] > 0
         if found.sum() < _LEAST_POINTS:
             return False
@@ -70,14 +78,18 @@ class CameraTracker:
         if np.percentile(away, 90) < _STILL_PX:
             return None
         to_pixels = unit_to_pixels((width, height))
-        return (np.linalg.inv(to_pixels) @ path @ np.linalg.inv(path[away.argmin()]) @ to_pixels)[:, :2]
+        return (np.linalg.inv(to_pixels) @ path @ np.linalg.inv(path[away.argmin()]) @ to_pixels)[
+            :, :2
+        ]
 
 
 def unit_to_pixels(size: tuple[int, ...]) -> np.ndarray:
     return np.array([[size[0], 0, -0.5], [0, size[1], -0.5], [0, 0, 1]])
 
 
-def steady(picture: np.ndarray, pose: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+def steady(
+    picture: np.ndarray, pose: np.ndarray, interpolation: int = cv2.INTER_LINEAR
+) -> np.ndarray:
     """A picture of any size as the typical view would have shown it."""
     size = picture.shape[1::-1]
     to_pixels = unit_to_pixels(size)

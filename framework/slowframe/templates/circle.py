@@ -31,7 +31,11 @@ class CircleFinder:
     landmarks: int = 200
 
     def __call__(
-        self, signal: np.ndarray, window: int, period: float | None = None, like: Circle | None = None
+        self,
+        signal: np.ndarray,
+        window: int,
+        period: float | None = None,
+        like: Circle | None = None,
     ) -> Circle | None:
         """None where the windows form no loop. `like` lends its scale, to save a second diagram.
 
@@ -48,7 +52,9 @@ class CircleFinder:
             sigma = float(self.alpha * birth + (1 - self.alpha) * death)
         else:
             diagram, sigma = like.diagram, like.sigma
-        _, vectors = laplacian_eigenmap(adjacency(distances, sigma, self.weighted), period is not None)
+        _, vectors = laplacian_eigenmap(
+            adjacency(distances, sigma, self.weighted), period is not None
+        )
         pair = pair_by_crossings(vectors) if period is None else pair_by_rate(vectors, period)
         return Circle(circular_phase(pair), window, distances, diagram, sigma, pair)
 
@@ -61,7 +67,9 @@ def window_distances(signal: np.ndarray, window: int) -> np.ndarray:
     centred = signal - signal.mean(axis=0)
     gram = (centred @ centred.T).astype(float)
     count = len(signal) - window + 1
-    products = sum((gram[i : i + count, i : i + count] for i in range(1, window)), gram[:count, :count])
+    products = sum(
+        (gram[i : i + count, i : i + count] for i in range(1, window)), gram[:count, :count]
+    )
     if window > 1:  # take off each window's own mean frame
         sums = np.pad(gram.cumsum(axis=0).cumsum(axis=1), (1, 0))
         boxes = sums[window:, window:] - sums[:count, window:] - sums[window:, :count]
@@ -92,13 +100,18 @@ def laplacian_eigenmap(near: np.ndarray, normalized: bool = False) -> tuple[np.n
     """The smallest eigenvalues of L = D − A after the first, and their vectors as columns."""
     degree = near.sum(axis=1)
     mass = np.diag(degree + 1e-9) if normalized else None
-    return eigh(np.diag(degree) - near, mass, subset_by_index=(1, min(_EIGENVECTORS, len(near) - 1)))
+    return eigh(
+        np.diag(degree) - near, mass, subset_by_index=(1, min(_EIGENVECTORS, len(near) - 1))
+    )
 
 
 def pair_by_crossings(vectors: np.ndarray) -> np.ndarray:
     """Of neighbours whose zero crossings agree within 20%, the pair with the fewest."""
     crossings = (np.diff(np.signbit(vectors), axis=0)).sum(axis=0)
-    more, fewer = np.maximum(crossings[:-1], crossings[1:]), np.minimum(crossings[:-1], crossings[1:])
+    more, fewer = (
+        np.maximum(crossings[:-1], crossings[1:]),
+        np.minimum(crossings[:-1], crossings[1:]),
+    )
     similar = (more - fewer <= _SIMILAR_CROSSINGS * more) & (fewer > 0)
     first = int(np.argmin(np.where(similar, more + fewer, np.inf)))
     return vectors[:, first : first + 2]

@@ -25,7 +25,9 @@ def simplest_period(signal: np.ndarray, period: float, centres: np.ndarray) -> f
     length = min(len(signal), max(60, round(_WINDOW_CYCLES * longest)))
     starts = np.unique(np.clip(centres - length // 2, 0, len(signal) - length).astype(int))
     spectra = [_lines(band_passed(signal[start : start + length], longest)) for start in starts]
-    combs = [np.array([_best_comb(lines, p, length) for lines in spectra]) for p in (period, *rivals)]
+    combs = [
+        np.array([_best_comb(lines, p, length) for lines in spectra]) for p in (period, *rivals)
+    ]
     scores = [comb[:, 0].sum() for comb in combs]
     scores[0] *= _HOME_ADVANTAGE
     return float(np.median(combs[int(np.argmax(scores))][:, 1]))
@@ -37,7 +39,9 @@ def _lines(signal: np.ndarray) -> np.ndarray:
     products = lagged_products(tapered, len(signal) - 1).sum(axis=0)
     power = 2 * np.fft.rfft(products, _BINS).real - products[0]
     coarse = percentile_filter(power[::16], 30, size=_BINS // 16 // 6, mode="mirror")
-    return np.maximum(power - np.interp(np.arange(len(power)) / 16, np.arange(len(coarse)), coarse), 0)
+    return np.maximum(
+        power - np.interp(np.arange(len(power)) / 16, np.arange(len(coarse)), coarse), 0
+    )
 
 
 def _best_comb(lines: np.ndarray, period: float, length: int) -> tuple[float, float]:

@@ -29,7 +29,9 @@ class CycleStats:
     reason: str = ""
 
 
-def departures(signal: np.ndarray, phase_rad: np.ndarray, steady: np.ndarray, period: float) -> tuple[np.ndarray, np.ndarray]:
+def departures(
+    signal: np.ndarray, phase_rad: np.ndarray, steady: np.ndarray, period: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's and each channel's mean square departure from the cycles around it.
 
     Both are in units of the cycle's own variance. The cycle is fitted twice, the second time
@@ -50,7 +52,9 @@ def departures(signal: np.ndarray, phase_rad: np.ndarray, steady: np.ndarray, pe
     return by_sample / variance, by_channel / variance
 
 
-def measure_cycles(phase_rad: np.ndarray, times: np.ndarray, squares: np.ndarray) -> list[CycleStats]:
+def measure_cycles(
+    phase_rad: np.ndarray, times: np.ndarray, squares: np.ndarray
+) -> list[CycleStats]:
     """`squares` is each sample's departure. Cycles that no sample falls in are left out."""
     rows = []
     for part in runs(np.isfinite(phase_rad)):
@@ -68,7 +72,9 @@ def measure_cycles(phase_rad: np.ndarray, times: np.ndarray, squares: np.ndarray
     late = _excess(np.log(durations), two_sided=True) > np.log1p(_LEAST_DURATION_SHARE)
     floor = max(_LEAST_EXTRA_DISTANCE, _LEAST_EXTRA_SHARE * np.median(distances))
     unlike = _excess(distances, two_sided=False) > floor
-    reasons = [" and ".join(["duration"] * int(a) + ["distance"] * int(b)) for a, b in zip(late, unlike)]
+    reasons = [
+        " and ".join(["duration"] * int(a) + ["distance"] * int(b)) for a, b in zip(late, unlike)
+    ]
     return [
         CycleStats(float(start), float(duration), float(distance), bool(complete), bool(why), why)
         for (start, duration, distance, complete), why in zip(rows, reasons)
@@ -79,7 +85,11 @@ def _excess(values: np.ndarray, two_sided: bool) -> np.ndarray:
     """How far each value lies beyond its neighbours' median, or 0 within their robust spread."""
     if len(values) < 4:
         return np.zeros(len(values))
-    usual = median_filter(values, _NEIGHBOURS, mode="mirror") if len(values) > _NEIGHBOURS else np.median(values)
+    usual = (
+        median_filter(values, _NEIGHBOURS, mode="mirror")
+        if len(values) > _NEIGHBOURS
+        else np.median(values)
+    )
     excess = np.abs(values - usual) if two_sided else values - usual
     spread = 1.4826 * np.median(np.abs(values - usual))
     return np.where(excess > _DEVIATIONS * spread, excess, 0)

@@ -65,7 +65,9 @@ class Footage:
     def steadied(self) -> np.ndarray:
         if self.camera is None:
             return self.thumbnails
-        return np.stack([steady(picture, pose) for picture, pose in zip(self.thumbnails, self.camera)])
+        return np.stack(
+            [steady(picture, pose) for picture, pose in zip(self.thumbnails, self.camera)]
+        )
 
     def views(self) -> Iterator[list[View]]:
         """Groups of views, to try in turn: the whole picture, its motion, then its parts."""
@@ -77,9 +79,16 @@ class Footage:
         yield [View("motion", _flat(self.motion), 0.1, 0.02)]
         height, width = pictures.shape[1:3]
         if min(height, width) >= 4 * _PARTS:
-            rows, columns = (np.linspace(0, side, 2 * _PARTS + 1).astype(int) for side in (height, width))
+            rows, columns = (
+                np.linspace(0, side, 2 * _PARTS + 1).astype(int) for side in (height, width)
+            )
             yield [
-                View("part of the picture", _flat(pictures[:, top:bottom, left:right]), 0.3, 2 * STILL_LEVEL)
+                View(
+                    "part of the picture",
+                    _flat(pictures[:, top:bottom, left:right]),
+                    0.3,
+                    2 * STILL_LEVEL,
+                )
                 for top, bottom in zip(rows, rows[2:])
                 for left, right in zip(columns, columns[2:])
             ]
@@ -114,10 +123,14 @@ def _own_motion(flow: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.n
     y, x = np.mgrid[:height, :width].astype(np.float32)
     grid = np.dstack([x, y])
     sparse = grid[4::8, 4::8].reshape(-1, 2)
-    camera, _ = cv2.estimateAffinePartial2D(sparse, sparse + flow[4::8, 4::8].reshape(-1, 2), method=cv2.LMEDS)
+    camera, _ = cv2.estimateAffinePartial2D(
+        sparse, sparse + flow[4::8, 4::8].reshape(-1, 2), method=cv2.LMEDS
+    )
     camera = np.eye(2, 3) if camera is None else camera
     carried = cv2.transform(grid, camera)
-    change = cv2.absdiff(first, cv2.remap(second, carried, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
+    change = cv2.absdiff(
+        first, cv2.remap(second, carried, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    )
     trust = np.minimum(cv2.blur(change, (5, 5)) / np.float32(12), 1)[..., None]
     cells = resized((grid + flow - carried) * trust, (_MOTION_CELLS, _MOTION_CELLS))
     return cv2.GaussianBlur(cells, (0, 0), 1)

@@ -22,7 +22,9 @@ def harmonics_for(phase_rad: np.ndarray, most: int) -> int:
     return int(np.clip(min(0.97 * np.pi / gap, len(phase_rad) / 7), 1, most))
 
 
-def fit_series(signal: np.ndarray, phase_rad: np.ndarray, harmonics: int, ridge: float = 1e-3) -> np.ndarray:
+def fit_series(
+    signal: np.ndarray, phase_rad: np.ndarray, harmonics: int, ridge: float = 1e-3
+) -> np.ndarray:
     """Coefficients of shape (2 · harmonics + 1, D)."""
     design = basis(phase_rad, harmonics)
     normal = design.T @ design + ridge * np.eye(design.shape[1], dtype=np.float32)

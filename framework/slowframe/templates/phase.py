@@ -106,7 +106,9 @@ def _first_phases(
                 continue
             first = first or circle
             centres = np.arange(len(circle.phase_rad)) + (window - 1) / 2
-            found = _extended(centres, smoothed_phase(circle.phase_rad, period), np.arange(len(block)))
+            found = _extended(
+                centres, smoothed_phase(circle.phase_rad, period), np.arange(len(block))
+            )
             own = fit_series(signal[block], found, 2, ridge=1)
             if series.size:
                 turns = np.linspace(0, 2 * np.pi, 72, endpoint=False)
@@ -135,7 +137,9 @@ def _without_scraps(phase_rad: np.ndarray) -> np.ndarray:
     return phase_rad
 
 
-def judge(signal: np.ndarray, phase_rad: np.ndarray, seen: np.ndarray, period: float) -> tuple[float, float]:
+def judge(
+    signal: np.ndarray, phase_rad: np.ndarray, seen: np.ndarray, period: float
+) -> tuple[float, float]:
     """The clarity, and what it must reach.
 
     Each sample is compared with the one nearest its phase among the cycles around it. Few cycles,
@@ -190,7 +194,9 @@ def _at_full_rate(phase_rad: np.ndarray, factor: int, length: int) -> np.ndarray
     full = np.full(length, np.nan)
     for part in runs(np.isfinite(phase_rad)):
         times = np.arange(part.start, part.stop) * factor + (factor - 1) / 2
-        wanted = np.arange(part.start * factor, length if part.stop == len(phase_rad) else part.stop * factor)
+        wanted = np.arange(
+            part.start * factor, length if part.stop == len(phase_rad) else part.stop * factor
+        )
         full[wanted] = _extended(times, phase_rad[part], wanted)
     return full
 
@@ -204,7 +210,9 @@ def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float) -> Phase
     centred = (signal - signal[present].mean(axis=0)) * present[:, None]
     compact = principal_components(centred, _COMPONENTS // 4)
     length = 16 * len(signal)
-    power = np.square(np.abs(np.fft.fft(compact * np.hanning(len(signal) + 2)[1:-1, None], length, 0))).sum(1)
+    power = np.square(
+        np.abs(np.fft.fft(compact * np.hanning(len(signal) + 2)[1:-1, None], length, 0))
+    ).sum(1)
     low = max(0.9 * rough_rate, np.floor(2 * rough_rate) / 2)
     high = min(1.1 * rough_rate, np.floor(2 * rough_rate) / 2 + 0.5)
     bins = np.arange(int(low * length), int(high * length) + 1)
@@ -217,10 +225,14 @@ def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float) -> Phase
     # Whole turns between samples cannot be seen, so the slow, apparent phase is what is refined.
     seeming, sign = 2 * np.pi * apparent * np.arange(len(signal)), np.sign(rate - round(rate))
     wide = band_passed(signal, max(2.0, 0.45 / apparent))
-    refined = refine(principal_components(wide, _COMPONENTS), seeming, present, max(1 / apparent, 16))
+    refined = refine(
+        principal_components(wide, _COMPONENTS), seeming, present, max(1 / apparent, 16)
+    )
     phase = np.maximum.accumulate(steady + sign * (refined - seeming))
     harmonics = harmonics_for(phase[present], 8)
-    error = wide[present] - basis(phase[present], harmonics) @ fit_series(wide[present], phase[present], harmonics)
+    error = wide[present] - basis(phase[present], harmonics) @ fit_series(
+        wide[present], phase[present], harmonics
+    )
     spare = max(present.sum() - 2 * harmonics - 1, 1) / present.sum()
     clarity = 1 - np.square(error).sum() / spare / (np.square(wide[present]).sum() + 1e-30)
     needed = 0.25 + 0.9 / max(apparent * len(signal), 1.5)

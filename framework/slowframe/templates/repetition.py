@@ -44,7 +44,9 @@ def local_correlation(signal: np.ndarray, lags: int, window: int, at: np.ndarray
     first = np.clip(at[:, None] - (window + lag) // 2, 0, np.maximum(pairs - window, 0))
     last = np.minimum(first + window, pairs)
     early = sums[last, 0] - sums[first, 0]
-    late = sums[np.minimum(last + lag, len(signal)), 0] - sums[np.minimum(first + lag, len(signal)), 0]
+    late = (
+        sums[np.minimum(last + lag, len(signal)), 0] - sums[np.minimum(first + lag, len(signal)), 0]
+    )
     energy = (np.sqrt(early * late) * 3 + (early + late) / 2) / 4
     return (sums[last, lag] - sums[first, lag]) / (energy + 0.004 * energy.max(axis=0) + 1e-30)
 
@@ -141,7 +143,9 @@ def rank_periods(signal: np.ndarray) -> list[Candidate]:
         free &= ~(best | group)
         period = votes.median(votes.period, group)
         if not ranked:
-            period = simplest_period(signal, period, np.percentile(votes.time[group], [15, 50, 85], method="nearest"))
+            period = simplest_period(
+                signal, period, np.percentile(votes.time[group], [15, 50, 85], method="nearest")
+            )
         if not any(_near(period, other.period) for other in ranked):
             ranked.append(Candidate(period, votes.median(votes.height, group)))
     return ranked

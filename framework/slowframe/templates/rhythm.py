@@ -38,7 +38,9 @@ class Samples:
     total: int
 
     @classmethod
-    def of(cls, times_s: Sequence[Fraction], interval_s: Fraction, repeats: Sequence[int]) -> "Samples":
+    def of(
+        cls, times_s: Sequence[Fraction], interval_s: Fraction, repeats: Sequence[int]
+    ) -> "Samples":
         """Repeats are left out. Where a rate conversion made them, its judder is evened out too."""
         positions = np.setdiff1d(np.arange(len(times_s)), repeats)
         times = np.array([float(times_s[position] / interval_s) for position in positions])
@@ -98,7 +100,9 @@ def study_footage(
         pictures = footage.thumbnails if finding.view.name == "picture" else footage.steadied()
         camera = Footage.of(clip, run).camera if region else footage.camera
     shares = tuple(value / side for value, side in zip(region, clip.size * 2)) if region else None
-    return replace(_study(finding, samples, pictures, analyser, clock), camera=camera, region=shares)
+    return replace(
+        _study(finding, samples, pictures, analyser, clock), camera=camera, region=shares
+    )
 
 
 def study_signal(values: np.ndarray, paper: bool, analyser: Analyser, clock: Clock) -> Study:
@@ -110,7 +114,9 @@ def study_signal(values: np.ndarray, paper: bool, analyser: Analyser, clock: Clo
     centred = values[positions] - values[positions].mean(axis=0)
     scaled = (centred / (np.abs(centred).max() or 1)).astype(np.float32)
     view = View("signal", scaled, faintest=1e-5)
-    finding = analyser.paper(view, samples.times) if paper else analyser.robust([[view]], samples.times)
+    finding = (
+        analyser.paper(view, samples.times) if paper else analyser.robust([[view]], samples.times)
+    )
     return _study(finding, samples, scaled, analyser, clock)
 
 
@@ -143,7 +149,9 @@ def _study(
     phases, times = finding.phases, samples.times
     phase = zero_at_pose(phases_at(phases, times), pictures)
     steady = phases.steady[np.rint(times).astype(int).clip(0, len(phases.steady) - 1)]
-    squares, departure = departures(pictures.reshape(len(pictures), -1), phase, steady, phases.period)
+    squares, departure = departures(
+        pictures.reshape(len(pictures), -1), phase, steady, phases.period
+    )
     hertz = clock.fps / phases.period if clock.fps else None
     rhythm = Rhythm(
         confidence=float(np.clip(phases.clarity, 0, 1)),
@@ -159,4 +167,6 @@ def _study(
         cycle_stats=measure_cycles(phase, times, squares),
     )
     voting = np.where(steady, phase, np.nan)
-    return Study(rhythm, finding, samples, pictures, phase, voting, departure.reshape(pictures.shape[1:]))
+    return Study(
+        rhythm, finding, samples, pictures, phase, voting, departure.reshape(pictures.shape[1:])
+    )

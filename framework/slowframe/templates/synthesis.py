@@ -71,7 +71,12 @@ class Synthesis:
                 _amplify(made, self.count, self.amplify)
             numbers = range(self.count)
             yield Cycle(
-                replace(clip, read=made.__getitem__, indices=numbers, times_s=list(map(Fraction, numbers))),
+                replace(
+                    clip,
+                    read=made.__getitem__,
+                    indices=numbers,
+                    times_s=list(map(Fraction, numbers)),
+                ),
                 [votes.get(number, 0) for number in numbers],
                 [number not in votes and self.interpolator is not None for number in numbers],
             )
@@ -88,12 +93,16 @@ class Synthesis:
         """The number of votes for each sampled phase, and the frames that they will make."""
 
         def shelve(groups: Iterable[Iterable[float]]) -> None:
-            wanted = sorted({int(edge(t)) for group in groups for t in group for edge in (np.floor, np.ceil)})
+            wanted = sorted(
+                {int(edge(t)) for group in groups for t in group for edge in (np.floor, np.ceil)}
+            )
             with run.stage("gather", len(wanted)) as advance:
                 for index in wanted:
                     frame = clip[index]
                     if camera is not None:
-                        frame = frame.with_planes([steady(p, camera[index], cv2.INTER_CUBIC) for p in frame.planes])
+                        frame = frame.with_planes(
+                            [steady(p, camera[index], cv2.INTER_CUBIC) for p in frame.planes]
+                        )
                     frames[index] = frame
                     advance()
 
@@ -110,15 +119,22 @@ class Synthesis:
         votes = {number: len(ballot.frames) for number, ballot in ballots.items()}
         return votes, MovedVote(clip, self.estimate_flow)(frames, ballots, self.count)
 
-    def _fill(self, like: Clip, made: Shelf, voted: list[int], missing: list[int], run: Run) -> None:
+    def _fill(
+        self, like: Clip, made: Shelf, voted: list[int], missing: list[int], run: Run
+    ) -> None:
         """With no interpolator, the nearest voted frame is shown again."""
         places = range(-_FILL_MARGIN, len(voted) + _FILL_MARGIN)
         indices = [voted[place % len(voted)] for place in places]
-        times = [Fraction(index + self.count * (place // len(voted))) for place, index in zip(places, indices)]
+        times = [
+            Fraction(index + self.count * (place // len(voted)))
+            for place, index in zip(places, indices)
+        ]
         ring = replace(like, read=made.__getitem__, indices=indices, times_s=times)
         wanted = list(map(Fraction, missing))
         if self.interpolator is None:
-            between: Iterable[Frame] = (ring[i + (share > 0.5)] for i, share in map(ring.locate, wanted))
+            between: Iterable[Frame] = (
+                ring[i + (share > 0.5)] for i, share in map(ring.locate, wanted)
+            )
         else:
             between = self.interpolator.fit([ring], run).render(ring, wanted)
         with run.stage("fill", len(missing)) as advance:
@@ -137,7 +153,9 @@ def _is_the_subject(camera: np.ndarray, phase_rad: np.ndarray) -> bool:
     return bool(np.square(rest).sum() < 0.5 * np.square(path).sum())
 
 
-def _voters(phase_rad: np.ndarray, period: float, camera: np.ndarray | None, frame_bytes: int) -> np.ndarray:
+def _voters(
+    phase_rad: np.ndarray, period: float, camera: np.ndarray | None, frame_bytes: int
+) -> np.ndarray:
     """Leave out frames from far another view, and the outermost where the shelf would be too large."""
     usable = np.flatnonzero(np.isfinite(phase_rad))
     if camera is not None:

@@ -11,7 +11,9 @@ _SWITCH_CYCLES = 0.12
 _SLOWEST, _FASTEST = 0.35, 2.3
 
 
-def follow(signal: np.ndarray, phase_rad: np.ndarray, present: np.ndarray, period: float) -> np.ndarray:
+def follow(
+    signal: np.ndarray, phase_rad: np.ndarray, present: np.ndarray, period: float
+) -> np.ndarray:
     """A phase for each sample that moves as the cycle does, and NaN for the rest.
 
     `phase_rad` is a first guess on part of the signal, from which the cycle is learnt. The best
@@ -48,7 +50,9 @@ def follow(signal: np.ndarray, phase_rad: np.ndarray, present: np.ndarray, perio
 def _best_path(gain: np.ndarray, usual_step: float, switch: float) -> np.ndarray:
     """The bin of each sample, or −1 where idle."""
     count, bins = gain.shape
-    steps = np.arange(max(1, int(_SLOWEST * usual_step)), min(int(_FASTEST * usual_step) + 2, bins * 3 // 4))
+    steps = np.arange(
+        max(1, int(_SLOWEST * usual_step)), min(int(_FASTEST * usual_step) + 2, bins * 3 // 4)
+    )
     cost = 0.6 * np.log(steps / usual_step)[:, None] ** 2
     origins = (np.arange(bins) - steps[:, None]) % bins
     came_from = np.zeros((count, bins + 1), np.int16)
@@ -59,7 +63,10 @@ def _best_path(gain: np.ndarray, usual_step: float, switch: float) -> np.ndarray
         running, leader = options[best, columns], int(score.argmax())
         came_from[time, :bins] = np.where(running >= idle - switch, origins[best, columns], -1)
         came_from[time, bins] = leader if score[leader] - switch > idle else -1
-        score, idle = np.maximum(running, idle - switch) + gain[time], max(idle, score[leader] - switch)
+        score, idle = (
+            np.maximum(running, idle - switch) + gain[time],
+            max(idle, score[leader] - switch),
+        )
     states = np.empty(count, int)
     states[-1] = score.argmax() if score.max() > idle else -1
     for time in range(count - 1, 0, -1):
@@ -79,16 +86,23 @@ def refine(
     shift, weight = np.zeros(len(signal)), np.ones(len(signal))
     for round_ in range(rounds + 1):
         for part in stretches:
-            smooth = whittaker((phase_rad + shift)[part], (weight * known)[part], 1.6 * max(period, 8))
+            smooth = whittaker(
+                (phase_rad + shift)[part], (weight * known)[part], 1.6 * max(period, 8)
+            )
             phase_rad[part] = np.maximum.accumulate(smooth)
         if round_ == rounds:
             break
-        harmonics, filled = harmonics_for(phase_rad[known], _MOST_HARMONICS), np.nan_to_num(phase_rad)
+        harmonics, filled = (
+            harmonics_for(phase_rad[known], _MOST_HARMONICS),
+            np.nan_to_num(phase_rad),
+        )
         for part, series in local_series(signal, filled, known, period, harmonics):
             slope = basis(filled[part], harmonics, slope=True) @ series
             error = signal[part] - basis(filled[part], harmonics) @ series
             steepness = np.square(slope).sum(axis=1)
             weight[part] = steepness / (steepness.mean() + 1e-30) + 0.05
-            shift[part] = (error * slope).sum(axis=1) / (steepness + 0.05 * steepness.mean() + 1e-30)
+            shift[part] = (error * slope).sum(axis=1) / (
+                steepness + 0.05 * steepness.mean() + 1e-30
+            )
         shift = np.clip(shift, -0.4, 0.4)
     return phase_rad

@@ -26,7 +26,12 @@ def median_votes(frames: Shelf, ballots: dict[int, np.ndarray]) -> Iterator[tupl
         votes = []
         for time in times:
             before, after, share = frames[int(time)], frames[int(np.ceil(time))], float(time % 1)
-            votes.append([cv2.addWeighted(a, 1 - share, b, share, 0) for a, b in zip(before.planes, after.planes)])
+            votes.append(
+                [
+                    cv2.addWeighted(a, 1 - share, b, share, 0)
+                    for a, b in zip(before.planes, after.planes)
+                ]
+            )
         yield number, before.with_planes([_median(planes) for planes in zip(*votes)])
 
 
@@ -45,7 +50,9 @@ class MovedVote:
     clip: Clip
     estimate_flow: FlowEstimator
 
-    def __call__(self, frames: Shelf, ballots: dict[int, Ballot], count: int) -> Iterator[tuple[int, Frame]]:
+    def __call__(
+        self, frames: Shelf, ballots: dict[int, Ballot], count: int
+    ) -> Iterator[tuple[int, Frame]]:
         gray = lru_cache(128)(lambda index: self._gray(frames[index]))
         roughs = {}
         for number, ballot in ballots.items():
@@ -83,8 +90,12 @@ class MovedVote:
         aligned = []
         for vote, gray, shift, guess in zip(votes, grays, shifts, moved):
             rest = self.estimate_flow(agreed, guess)
-            flow = _best_flow(gray, agreed, [np.zeros_like(shift), shift, rest + warped(shift, rest)])
-            aligned.append([warped(p, flow_for(flow, p.shape), cv2.INTER_CUBIC) for p in vote.planes])
+            flow = _best_flow(
+                gray, agreed, [np.zeros_like(shift), shift, rest + warped(shift, rest)]
+            )
+            aligned.append(
+                [warped(p, flow_for(flow, p.shape), cv2.INTER_CUBIC) for p in vote.planes]
+            )
         return votes[0].with_planes([_consensus(planes) for planes in zip(*aligned)])
 
 
@@ -94,7 +105,9 @@ def _best_flow(gray: np.ndarray, wanted: np.ndarray, flows: list[np.ndarray]) ->
     That keeps the backdrop beside a moving edge still, and keeps flow from chasing noise.
     """
     costs = [
-        cv2.GaussianBlur(np.float32(cv2.absdiff(warped(gray, flow, cv2.INTER_CUBIC), wanted)), (0, 0), 1.5)
+        cv2.GaussianBlur(
+            np.float32(cv2.absdiff(warped(gray, flow, cv2.INTER_CUBIC), wanted)), (0, 0), 1.5
+        )
         * (1 + 0.05 * rank)
         for rank, flow in enumerate(flows)
     ]
@@ -112,7 +125,9 @@ def _median(planes: Sequence[np.ndarray]) -> np.ndarray:
         for i in range(step % 2, len(ordered) - 1, 2):
             a, b = ordered[i : i + 2]
             ordered[i : i + 2] = np.minimum(a, b), np.maximum(a, b)
-    return cv2.addWeighted(ordered[(len(ordered) - 1) // 2], 0.5, ordered[len(ordered) // 2], 0.5, 0)
+    return cv2.addWeighted(
+        ordered[(len(ordered) - 1) // 2], 0.5, ordered[len(ordered) // 2], 0.5, 0
+    )
 
 
 def _consensus(planes: Sequence[np.ndarray]) -> np.ndarray:

@@ -17,7 +17,17 @@ from slowframe.video.stretch import stretch
 
 _COPYABLE = {
     "mp4": ("aac", "mp3", "ac3", "eac3", "alac", "opus", "flac"),
-    "mov": ("aac", "mp3", "ac3", "eac3", "alac", "pcm_s16le", "pcm_s24le", "pcm_s16be", "pcm_s24be"),
+    "mov": (
+        "aac",
+        "mp3",
+        "ac3",
+        "eac3",
+        "alac",
+        "pcm_s16le",
+        "pcm_s24le",
+        "pcm_s16be",
+        "pcm_s24be",
+    ),
     "webm": ("opus", "vorbis"),
 }
 _COPYABLE["matroska"] = (*sum(_COPYABLE.values(), ()), "mp2", "dts", "pcm_f32le", "pcm_s32le")
@@ -134,5 +144,7 @@ def _add_encoder(output: OutputContainer, track: av.AudioStream) -> av.AudioStre
     options = {"aac_coder": "fast"} if codec == "aac" else {}
     stream = output.add_stream(codec, rate, options, layout=layout)
     assert isinstance(stream, av.AudioStream)
-    stream.codec_context.bit_rate = min(_BITS_PER_CHANNEL_S, 4 * rate) * stream.codec_context.channels
+    stream.codec_context.bit_rate = (
+        min(_BITS_PER_CHANNEL_S, 4 * rate) * stream.codec_context.channels
+    )
     return stream

@@ -29,7 +29,9 @@ class Clip:
     @classmethod
     def from_frames(cls, frames: Sequence[Frame]) -> Clip:
         times_s = [frame.time_s for frame in frames]
-        return cls(frames.__getitem__, range(len(frames)), times_s, frames[0].size, frames[0].format)
+        return cls(
+            frames.__getitem__, range(len(frames)), times_s, frames[0].size, frames[0].format
+        )
 
     @classmethod
     def from_array(cls, frames: np.ndarray, rate_fps: Fraction = Fraction(1)) -> Clip:

@@ -70,7 +70,11 @@ class Encoding:
                 return {"crf": crf, "preset": "veryfast", "x265-params": params}
             case "av1":
                 params = f"tune=1{self._hdr10(1, 1, 'svt')}"
-                return {"crf": f"{max(1, round(self.crf or 0))}", "preset": "10", "svtav1-params": params}
+                return {
+                    "crf": f"{max(1, round(self.crf or 0))}",
+                    "preset": "10",
+                    "svtav1-params": params,
+                }
             case "vp9":
                 speed = {"deadline": "good", "cpu-used": "5", "row-mt": "1", "auto-alt-ref": "0"}
                 return {"crf": f"{round(self.crf or 0)}", "b": "0", **speed}

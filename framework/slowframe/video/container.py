@@ -76,7 +76,9 @@ def survey(path: Path) -> tuple[int, Fraction | None]:
                     continue
                 if packet.is_corrupt and packet.stream is stream:
                     return count, reached_s
-                ends_s = (max(packet.pts or 0, stamp or 0) + (packet.duration or 0)) * packet.time_base
+                ends_s = (
+                    max(packet.pts or 0, stamp or 0) + (packet.duration or 0)
+                ) * packet.time_base
                 last_s = max(last_s, ends_s)
                 if packet.stream is stream:
                     count += 1

@@ -180,5 +180,10 @@ def _format_of(frame: av.VideoFrame, transposed: bool) -> PixelFormat:
     matrix = usual_matrix((frame.width, frame.height)) if untagged else frame.colorspace
     full_range = frame.color_range == 2 or layout.name.startswith("yuvj")
     return replace(
-        base, model="yuv", alpha=alpha, subsampling=subsampling, full_range=full_range, matrix=matrix
+        base,
+        model="yuv",
+        alpha=alpha,
+        subsampling=subsampling,
+        full_range=full_range,
+        matrix=matrix,
     )

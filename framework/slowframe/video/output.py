@@ -87,9 +87,15 @@ class Output:
         source = like.format
         sink: Sink
         if self.suffix in CONTAINERS:
-            encoding = choose_encoding(self.suffix, source, like.size, rate_fps, self.codec, self.crf)
+            encoding = choose_encoding(
+                self.suffix, source, like.size, rate_fps, self.codec, self.crf
+            )
             run.result["codec"] = encoding.codec
-            sink, bits, alpha = VideoSink(folder, encoding, count), encoding.format.bits, encoding.format.alpha
+            sink, bits, alpha = (
+                VideoSink(folder, encoding, count),
+                encoding.format.bits,
+                encoding.format.alpha,
+            )
         else:
             sink = PictureSink(folder, self.suffix, rate_fps, count)
             bits, alpha = 8 if self.suffix == ".gif" else 16, True

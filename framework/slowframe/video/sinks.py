@@ -159,7 +159,9 @@ class PictureSink:
         colours.push(palette)
         colours.push(None)
         with _create(path, "gif") as output:
-            stream = output.add_stream("gif", self._rate_fps, width=first.width, height=first.height)
+            stream = output.add_stream(
+                "gif", self._rate_fps, width=first.width, height=first.height
+            )
             assert isinstance(stream, av.VideoStream)
             stream.codec_context.pix_fmt = "pal8"
             for frame in chain([first], frames, [None]):

@@ -86,7 +86,7 @@ def open_source(
 def open_files(
     files: Sequence[Path],
     name: str,
-    reading: Reading = Reading(),  # noqa: B008 (it is frozen)
+    reading: Reading = Reading(),
     run: Run | None = None,
     observe: Observer = lambda frame: None,
 ) -> Source:
@@ -237,9 +237,7 @@ class _Inspection:
                 self._low = min(self._low, float(plane.min() / peak))
                 self._high = max(self._high, float(plane.max() / peak))
 
-    def clip(
-        self, read: Callable[[int], Frame], indices: range, times_s: list[Fraction]
-    ) -> Clip:
+    def clip(self, read: Callable[[int], Frame], indices: range, times_s: list[Fraction]) -> Clip:
         depths = {format.bits for format in self._formats}
         format = max(self._formats, key=lambda format: format.model != "gray")
         format = replace(format, bits=max(depths), alpha=self._translucent)

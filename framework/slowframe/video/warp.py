@@ -11,7 +11,9 @@ def pixel_grid(height: int, width: int) -> np.ndarray:
     return np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
 
 
-def warped(picture: np.ndarray, flow: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+def warped(
+    picture: np.ndarray, flow: np.ndarray, interpolation: int = cv2.INTER_LINEAR
+) -> np.ndarray:
     """At each pixel x, the picture's value at x + flow(x). Its edge goes on outside."""
     places = pixel_grid(*flow.shape[:2]) + flow
     return cv2.remap(picture, places, None, interpolation, None, cv2.BORDER_REPLICATE)

@@ -44,7 +44,9 @@ class DeepLLE:
     def fit(self, shots: Sequence[Clip], run: Run) -> "_LazyFits":
         """Nothing is fitted until frames are asked for, since each window has its own network."""
         if self.lle and (self.references == 2 or any(len(shot) == 2 for shot in shots)):
-            run.note('With two references DeepLLE has no point between them to fit: its "no LLE" case.')
+            run.note(
+                'With two references DeepLLE has no point between them to fit: its "no LLE" case.'
+            )
         fits = sum(-(-(len(shot) - 1) // self.gaps_per_fit) for shot in shots)
         return _LazyFits(self, run, fits)
 
@@ -90,7 +92,9 @@ class _LazyFits:
         self._forecast_made = False
 
     def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
-        for span, group in groupby(times_s, lambda t: self._method.span(shot.locate(t)[0], len(shot))):
+        for span, group in groupby(
+            times_s, lambda t: self._method.span(shot.locate(t)[0], len(shot))
+        ):
             if self._latest is None or self._latest[:2] != (shot, span):
                 self._latest = None  # free one network before making the next
                 self._latest = shot, span, self._fitted(shot.select(span))
@@ -109,14 +113,18 @@ class _LazyFits:
                     "DeepLLE's output saturated, as it does on mostly black footage; "
                     "that fit is made again with its colours centred on mid-grey."
                 )
-        raise FitFailed("DeepLLE collapsed to a blank picture twice; lower lr=, or use method=guided.")
+        raise FitFailed(
+            "DeepLLE collapsed to a blank picture twice; lower lr=, or use method=guided."
+        )
 
     def _fit_once(self, frames: Clip, pictures: np.ndarray, gain: float, offset: float) -> _Window:
         method, run = self._method, self._run
         references = np.float32(gain * pictures + offset)
         with seeded(method.fitting.seed):
             network = EncoderDecoder(method.encoder, method.decoder, 3, 3, skips=False)
-        module = LatentLine(network, method.fitting, references, frames.times_s, method.nodes(len(frames)))
+        module = LatentLine(
+            network, method.fitting, references, frames.times_s, method.nodes(len(frames))
+        )
         window = _Window(module, gain, offset)
 
         def check() -> np.ndarray:
@@ -146,7 +154,9 @@ class _LazyFits:
         self._forecast_made = True
         step_s = (time.perf_counter() - self._timed_from) / (_TIMED_STEPS[1] - _TIMED_STEPS[0])
         total_s = step_s * self._method.fitting.steps * self._fits * self._run.clips
-        length = f"{total_s / 60:.1f} minutes" if total_s < _HOUR_S else f"{total_s / _HOUR_S:.1f} hours"
+        length = (
+            f"{total_s / 60:.1f} minutes" if total_s < _HOUR_S else f"{total_s / _HOUR_S:.1f} hours"
+        )
         advice = " The default, method=guided, takes seconds to fit." if total_s >= _HOUR_S else ""
         self._run.note(f"At {step_s:.2g} s a step, this run will take about {length}.{advice}")
 

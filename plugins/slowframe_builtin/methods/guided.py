@@ -50,7 +50,11 @@ class Guided:
 
     def fit(self, shots: Sequence[Clip], run: Run) -> Renderer:
         where = device_of(self._fitting)
-        warp: Warp = kernel.warp_and_sum if where.type == "cpu" else partial(device.warp_and_sum, device=where)
+        warp: Warp = (
+            kernel.warp_and_sum
+            if where.type == "cpu"
+            else partial(device.warp_and_sum, device=where)
+        )
         with seeded(self._fitting.seed):
             network = EncoderDecoder(self._encoder, self._decoder, CUES, OUTPUTS)
         chooser = Chooser(network, self._fitting, self._crops)
@@ -77,7 +81,11 @@ class Guided:
         if held_out:
             errors = np.array([chooser.errors(lesson, self._strength) for lesson in held_out])
             before, after = (10 * np.log10(255**2 / (errors + 1e-5))).mean(axis=0)
-            run.result["held_out"] = {"unfitted_psnr": before, "fitted_psnr": after, "gain_db": after - before}
+            run.result["held_out"] = {
+                "unfitted_psnr": before,
+                "fitted_psnr": after,
+                "gain_db": after - before,
+            }
             run.log({"fit/step": self._fitting.steps, "fit/gain_db": after - before})
         return fitted
 
@@ -97,17 +105,26 @@ class _Fitted:
 
     def _recipe(self, frames: Neighbourhood, evidence: Evidence) -> Recipe:
         torch.set_num_threads(1)  # each core already has a frame of its own
-        cues, plain, sides = describe(frames, evidence), Recipe.unfitted(evidence), evidence.guesses.sides
+        cues, plain, sides = (
+            describe(frames, evidence),
+            Recipe.unfitted(evidence),
+            evidence.guesses.sides,
+        )
         with torch.no_grad():
             given = (cues.maps, np.log(evidence.weights + 1e-12))
-            made = self.chooser(*(torch.from_numpy(x)[None].to(self.chooser.device) for x in given), self.strength)
+            made = self.chooser(
+                *(torch.from_numpy(x)[None].to(self.chooser.device) for x in given), self.strength
+            )
         weights, amounts = (part[0].cpu().numpy() for part in made)
         if not np.isfinite(amounts).all():
             raise FitFailed("The fit diverged: its weights are no numbers; lower lr=.")
         amounts *= 4 * abs(sides[0].lag * sides[1].lag)  # nothing is added next to a source frame
         outer = amounts[2] * cues.outer_trust
         return Recipe(
-            [*plain.positions, *(side.position if side.beyond is None else side.beyond for side in sides)],
+            [
+                *plain.positions,
+                *(side.position if side.beyond is None else side.beyond for side in sides),
+            ],
             np.concatenate([weights.reshape(plain.weights.shape) * (1 - outer.sum(axis=0)), outer]),
             np.concatenate([plain.offsets, cues.outer_offsets]),
             amounts[:2],

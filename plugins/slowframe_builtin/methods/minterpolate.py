@@ -52,7 +52,9 @@ class Minterpolate:
         made = filtered(pictures, ("minterpolate", f"fps=1:{self.options}"))
         next(made)
         planes = Frame.from_av(next(made), working).planes
-        cropped = [p[: like.shape[0], : like.shape[1]].copy() for p, like in zip(planes, first.planes)]
+        cropped = [
+            p[: like.shape[0], : like.shape[1]].copy() for p, like in zip(planes, first.planes)
+        ]
         return first.with_planes(cropped).convert(before.format)
 
 

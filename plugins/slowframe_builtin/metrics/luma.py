@@ -11,7 +11,9 @@ class LumaMetric:
     def compare(self, made: np.ndarray, truth: np.ndarray) -> float:
         raise NotImplementedError
 
-    def __call__(self, made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None = None) -> float:
+    def __call__(
+        self, made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None = None
+    ) -> float:
         if min(truth.shape[:2]) < LEAST_SIDE:
             return np.nan
         made, truth = (rgb @ np.array([0.299, 0.587, 0.114]) for rgb in (made, truth))

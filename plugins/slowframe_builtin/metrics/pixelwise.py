@@ -10,7 +10,9 @@ _SSIM_WINDOW = 11
 class Psnr:
     """10·log₁₀(255² / mean squared error) over R, G and B, and at most 100."""
 
-    def __call__(self, made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None = None) -> float:
+    def __call__(
+        self, made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None = None
+    ) -> float:
         errors = np.square(made.astype(np.float64) - truth)
         error = (errors if mask is None else errors[mask]).mean()
         return min(IDENTICAL_DB, float(10 * np.log10(255**2 / max(error, 1e-12))))
@@ -19,7 +21,9 @@ class Psnr:
 class Ssim:
     """Wang et al.'s, from scikit-image: a Gaussian window of σ = 1.5, averaged over R, G and B."""
 
-    def __call__(self, made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None = None) -> float:
+    def __call__(
+        self, made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None = None
+    ) -> float:
         if min(truth.shape[:2]) < _SSIM_WINDOW:
             return np.nan
         mean, local = structural_similarity(

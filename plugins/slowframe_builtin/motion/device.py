@@ -7,7 +7,11 @@ from slowframe_builtin.motion.kernel import PHASES, TAPS, lanczos_table
 
 
 def warp_and_sum(
-    planes: list[np.ndarray], sources: np.ndarray, layers: np.ndarray, merge_cells: float, device: torch.device
+    planes: list[np.ndarray],
+    sources: np.ndarray,
+    layers: np.ndarray,
+    merge_cells: float,
+    device: torch.device,
 ) -> np.ndarray:
     """As `kernel.warp_and_sum`, but every layer is sampled: a GPU gains nothing by merging them."""
     height, width = planes[0].shape
@@ -20,9 +24,13 @@ def warp_and_sum(
     y, x = (torch.arange(side, device=device) * PHASES for side in (height, width))
     out = torch.zeros(height, width, device=device)
     for source, layer in zip(sources, torch.from_numpy(layers).to(device).permute(2, 3, 0, 1)):
-        weight, dx, dy = torch.nn.functional.interpolate(layer[None], (height, width), mode="bilinear")[0]
+        weight, dx, dy = torch.nn.functional.interpolate(
+            layer[None], (height, width), mode="bilinear"
+        )[0]
         at_x = (x + (dx * (PHASES * width / columns)).round().long()).clamp(0, (width - 1) * PHASES)
-        at_y = (y[:, None] + (dy * (PHASES * height / rows)).round().long()).clamp(0, (height - 1) * PHASES)
+        at_y = (y[:, None] + (dy * (PHASES * height / rows)).round().long()).clamp(
+            0, (height - 1) * PHASES
+        )
         across, down = table[at_x % PHASES], table[at_y % PHASES]
         for row in range(TAPS):
             line = patches[source, :, :, row][at_y // PHASES, at_x // PHASES]

@@ -50,20 +50,35 @@ def weigh(frames: Neighbourhood, guesses: Guesses, fine: bool = True) -> Evidenc
     from the first search's motion.
     """
     sides, velocities = guesses.sides, guesses.velocities
-    offsets = np.array([[guesses.offset(side, velocity) for side in sides] for velocity in velocities])
+    offsets = np.array(
+        [[guesses.offset(side, velocity) for side in sides] for velocity in velocities]
+    )
     seen = np.array([[inside(offset) for offset in pair] for pair in offsets])
-    pictures = [frames.pictures[s.position].fine if fine else frames.pictures[s.position].coarse for s in sides]
+    pictures = [
+        frames.pictures[s.position].fine if fine else frames.pictures[s.position].coarse
+        for s in sides
+    ]
     usual = (velocities[0] + velocities[1]) / 2
     errors, likelihoods = [], []
     for velocity, pair, (first, second) in zip(velocities, offsets, seen):
-        error = _difference(*(warped(p, flow_for(o, p.shape)) for p, o in zip(pictures, pair)), frames.field.grid_size)
+        error = _difference(
+            *(warped(p, flow_for(o, p.shape)) for p, o in zip(pictures, pair)),
+            frames.field.grid_size,
+        )
         blind = _EDGE_ERROR + _EDGE_ERROR_PER_CELL * length(velocity - usual)
         blind += _UNSEEN_ERROR * (1 - np.maximum(first, second))
         errors.append(blind + first * second * (error - blind))
-        likelihoods.append((0.8 * blurred(errors[-1], 1.2) + 0.2 * blurred(errors[-1], 3) + _FLOOR) ** np.float32(-_POWER))
-    nearness = np.float32([1 - abs(side.lag) for side in sides]).clip(1e-6)[:, None, None] * (seen + 1e-3)
+        likelihoods.append(
+            (0.8 * blurred(errors[-1], 1.2) + 0.2 * blurred(errors[-1], 3) + _FLOOR)
+            ** np.float32(-_POWER)
+        )
+    nearness = np.float32([1 - abs(side.lag) for side in sides]).clip(1e-6)[:, None, None] * (
+        seen + 1e-3
+    )
     shares = np.array(likelihoods)
-    weights = (shares / shares.sum(axis=0))[:, None] * (nearness / nearness.sum(axis=1, keepdims=True))
+    weights = (shares / shares.sum(axis=0))[:, None] * (
+        nearness / nearness.sum(axis=1, keepdims=True)
+    )
     return Evidence(guesses, offsets, seen, np.array(errors), weights)
 
 
@@ -71,7 +86,10 @@ def describe(frames: Neighbourhood, evidence: Evidence) -> Cues:
     """Each guess's errors, its agreement with the flows and the frames beyond, and its company."""
     guesses, shares = evidence.guesses, evidence.weights.sum(axis=1)
     sides, size = guesses.sides, frames.field.grid_size
-    samples = [[warped(frames.pictures[s.position].coarse, o) for s, o in zip(sides, pair)] for pair in evidence.offsets]
+    samples = [
+        [warped(frames.pictures[s.position].coarse, o) for s, o in zip(sides, pair)]
+        for pair in evidence.offsets
+    ]
     likeliest = np.einsum("khw,khwc->hwc", shares, np.array(guesses.velocities), optimize=False)
     backdrop = blurred(likeliest, 12)
     blend = _mixed([s for pair in samples for s in pair], evidence.weights.reshape(-1, *size[::-1]))
@@ -84,8 +102,13 @@ def describe(frames: Neighbourhood, evidence: Evidence) -> Cues:
         x, y = cv2.split(velocity)
         cues[DIVERGENCE] = 2 * np.tanh((cv2.Sobel(x, -1, 1, 0) + cv2.Sobel(y, -1, 0, 1)) * 0.375)
         cues[1] = np.log(shares[k] + 0.003) / 2 + 1
-        cues[2:7] = [_levels(e) for e in (error, blurred(error, 1), blurred(error, 3), doubt, texture)]
-        cues[7:11] = [_cells(v) for v in (velocity - likeliest, velocity - backdrop, velocity / 4, guesses.bend)]
+        cues[2:7] = [
+            _levels(e) for e in (error, blurred(error, 1), blurred(error, 3), doubt, texture)
+        ]
+        cues[7:11] = [
+            _cells(v)
+            for v in (velocity - likeliest, velocity - backdrop, velocity / 4, guesses.bend)
+        ]
         for s, (side, other) in enumerate((sides, sides[::-1])):
             offset, sample = evidence.offsets[k, s], samples[k][s]
             across = warped(frames.flow(side.position, other.position), offset)
@@ -95,18 +118,31 @@ def describe(frames: Neighbourhood, evidence: Evidence) -> Cues:
             if side.beyond is not None:
                 onward = side.onward(velocity)
                 own[1] = _cells(warped(frames.flow(side.position, side.beyond), offset) - onward)
-                outer = _difference(sample, warped(frames.pictures[side.beyond].coarse, offset + onward), size)
-            own[2:5] = [_levels(e) for e in (blurred(outer, 0.8), blurred(outer, 3), _difference(sample, blend, size))]
+                outer = _difference(
+                    sample, warped(frames.pictures[side.beyond].coarse, offset + onward), size
+                )
+            own[2:5] = [
+                _levels(e)
+                for e in (blurred(outer, 0.8), blurred(outer, 3), _difference(sample, blend, size))
+            ]
             own[5] = 2 - 2 * evidence.seen[k, s]
-    outer_offsets = np.array([guesses.offset(side, likeliest) + side.onward(likeliest) for side in sides])
-    trust = [_outer_trust(frames, side, offset, blend) for side, offset in zip(sides, outer_offsets)]
+    outer_offsets = np.array(
+        [guesses.offset(side, likeliest) + side.onward(likeliest) for side in sides]
+    )
+    trust = [
+        _outer_trust(frames, side, offset, blend) for side, offset in zip(sides, outer_offsets)
+    ]
     return Cues(maps, outer_offsets, np.array(trust))
 
 
-def _outer_trust(frames: Neighbourhood, side: Side, offset: np.ndarray, blend: np.ndarray) -> np.ndarray:
+def _outer_trust(
+    frames: Neighbourhood, side: Side, offset: np.ndarray, blend: np.ndarray
+) -> np.ndarray:
     if side.beyond is None:
         return np.zeros(blend.shape[:2], np.float32)
-    error = _difference(warped(frames.pictures[side.beyond].coarse, offset), blend, frames.field.grid_size)
+    error = _difference(
+        warped(frames.pictures[side.beyond].coarse, offset), blend, frames.field.grid_size
+    )
     return np.exp(-np.square(blurred(error, 1) / _SAME_LEVELS)) * inside(offset)
 
 

@@ -76,7 +76,10 @@ class Field:
 
     def estimate(self, search: Search, first: "Pictures", second: "Pictures") -> np.ndarray:
         pair = [p.coarse if search.half and not self._level else p.fine for p in (first, second)]
-        grays = [cv2.transform(p, _HUE) if search.hue else cv2.cvtColor(p, cv2.COLOR_RGBA2GRAY) for p in pair]
+        grays = [
+            cv2.transform(p, _HUE) if search.hue else cv2.cvtColor(p, cv2.COLOR_RGBA2GRAY)
+            for p in pair
+        ]
         return flow_for(search.flow(*grays), self.grid_size[::-1])
 
 
@@ -100,7 +103,10 @@ class Neighbourhood:
 
     def flow(self, first: int, second: int, search: int = 0) -> np.ndarray:
         field, pair = self.field, (self.pictures[first], self.pictures[second])
-        return field.once(("flow", first, second, search), lambda: field.estimate(field.effort.searches[search], *pair))
+        return field.once(
+            ("flow", first, second, search),
+            lambda: field.estimate(field.effort.searches[search], *pair),
+        )
 
     def acceleration(self, position: int, step: int) -> tuple[np.ndarray, np.ndarray] | None:
         """Cells a second squared at a frame: locally, and so broadly that it is the camera's.

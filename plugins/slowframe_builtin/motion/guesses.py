@@ -51,7 +51,12 @@ def make_guesses(frames: Neighbourhood, first: int, second: int, share: float) -
         velocities.append(-_carried(frames.flow(second, first, search), 1 - share))
     sides = _sides(frames, first, second, share, (velocities[0] + velocities[1]) / 2)
     # A cubic through four frames, as Lagrange's formula gives it.
-    bend = share * (1 - share) / 6 * ((2 - share) * sides[0].acceleration + (1 + share) * sides[1].acceleration)
+    bend = (
+        share
+        * (1 - share)
+        / 6
+        * ((2 - share) * sides[0].acceleration + (1 + share) * sides[1].acceleration)
+    )
     bend += 4 * share * (1 - share) * _camera_shake(frames, first, second)
     if effort.continued:
         for side, plain in zip(sides, list(velocities)):
@@ -70,11 +75,16 @@ def _carried(flow: np.ndarray, share: float) -> np.ndarray:
     return warped(flow, -share * warped(flow, -share * flow))
 
 
-def _sides(frames: Neighbourhood, first: int, second: int, share: float, mean: np.ndarray) -> tuple[Side, Side]:
+def _sides(
+    frames: Neighbourhood, first: int, second: int, share: float, mean: np.ndarray
+) -> tuple[Side, Side]:
     step, gap_s = second - first, frames.seconds(first, second)
     ends = ((first, -share, first - step), (second, 1 - share, second + step))
     found = [frames.acceleration(position, step) for position, _, _ in ends]
-    here = [None if a is None else gap_s**2 * warped(a[0], lag * mean) for a, (_, lag, _) in zip(found, ends)]
+    here = [
+        None if a is None else gap_s**2 * warped(a[0], lag * mean)
+        for a, (_, lag, _) in zip(found, ends)
+    ]
     known = [acceleration for acceleration in here if acceleration is not None]
     stand_in = _LONE_ACCELERATION * known[0] if known else np.zeros_like(mean)
     before, after = (
@@ -98,7 +108,9 @@ def _camera_shake(frames: Neighbourhood, first: int, second: int) -> np.ndarray 
     """
     positions = range(first - REACH + 1, second + REACH)
     gap_s = frames.seconds(first, second)
-    times = [p for p in range(first - REACH, second + REACH) if {p, p + 1} <= frames.pictures.keys()]
+    times = [
+        p for p in range(first - REACH, second + REACH) if {p, p + 1} <= frames.pictures.keys()
+    ]
     if second != first + 1 or any(abs(frames.seconds(p, p + 1) / gap_s - 1) > 0.1 for p in times):
         return 0.0
     found = {p: a[1] for p in positions if (a := frames.acceleration(p, 1)) is not None}
@@ -106,6 +118,6 @@ def _camera_shake(frames: Neighbourhood, first: int, second: int) -> np.ndarray 
         return 0.0
     taps = dict.fromkeys(found, 0.0)
     for position, tap in zip(positions, _CAMERA_TAPS):
-        nearest = min(found, key=lambda p: abs(p - position))  # noqa: B023
+        nearest = min(found, key=lambda p: abs(p - position))
         taps[nearest] += tap * _UNSEEN_CAMERA ** abs(nearest - position)
     return sum((gap_s**2 * tap * found[p] for p, tap in taps.items()), 0.0)

@@ -22,7 +22,9 @@ def lanczos_table() -> np.ndarray:
 _TABLE = lanczos_table().ravel()
 
 
-def warp_and_sum(planes: list[np.ndarray], sources: np.ndarray, layers: np.ndarray, merge_cells: float) -> np.ndarray:
+def warp_and_sum(
+    planes: list[np.ndarray], sources: np.ndarray, layers: np.ndarray, merge_cells: float
+) -> np.ndarray:
     """Float32: the sum over layers of weight(x) · planes[source](x + offset(x)).
 
     `layers` is (h, w, L, 3), holding the weight and the offset in cells on a grid over the picture;
@@ -39,7 +41,9 @@ def warp_and_sum(planes: list[np.ndarray], sources: np.ndarray, layers: np.ndarr
 
 
 @intrinsic
-def _sample(_: Any, pixels: Any, start: Any, stride: Any, table: Any, across: Any, down: Any) -> Any:
+def _sample(
+    _: Any, pixels: Any, start: Any, stride: Any, table: Any, across: Any, down: Any
+) -> Any:
     """An 8×8 separable filter as eight vector operations; LLVM does not find them in plain loops."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -50,7 +54,9 @@ def _sample(_: Any, pixels: Any, start: Any, stride: Any, table: Any, across: An
         floats, integers = ir.VectorType(ir.FloatType(), TAPS), ir.VectorType(ir.IntType(32), TAPS)
 
         def load(data: Any, index: Any, kind: Any) -> Any:
-            return builder.load(builder.bitcast(builder.gep(data, [index]), kind.as_pointer()), align=1)
+            return builder.load(
+                builder.bitcast(builder.gep(data, [index]), kind.as_pointer()), align=1
+            )
 
         def shuffle(vector: Any, order: list[int]) -> Any:
             return builder.shuffle_vector(vector, vector, ir.Constant(integers, order))
@@ -71,7 +77,13 @@ def _sample(_: Any, pixels: Any, start: Any, stride: Any, table: Any, across: An
 
 @numba.njit(inline="always", fastmath=True, error_model="numpy")
 def _gather(
-    layers: np.ndarray, sources: np.ndarray, row: int, column: int, merge: float, kept: np.ndarray, kept_sources: np.ndarray
+    layers: np.ndarray,
+    sources: np.ndarray,
+    row: int,
+    column: int,
+    merge: float,
+    kept: np.ndarray,
+    kept_sources: np.ndarray,
 ) -> int:
     """Put the layers that matter between four grid points into `kept`, and count them."""
     rows, columns, count, _ = layers.shape
@@ -95,10 +107,14 @@ def _gather(
             if apart < merge:
                 for corner in range(4):
                     weight = kept[used, corner, 0]
-                    share = abs(weight) / (abs(weight) + abs(kept[other, corner, 0]) + np.float32(1e-12))
+                    share = abs(weight) / (
+                        abs(weight) + abs(kept[other, corner, 0]) + np.float32(1e-12)
+                    )
                     kept[other, corner, 0] += weight
                     for part in (1, 2):
-                        kept[other, corner, part] += share * (kept[used, corner, part] - kept[other, corner, part])
+                        kept[other, corner, part] += share * (
+                            kept[used, corner, part] - kept[other, corner, part]
+                        )
                 break
         else:
             kept_sources[used] = sources[layer]
@@ -114,7 +130,12 @@ def _gather(
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _accumulate(
-    pixels: np.ndarray, sources: np.ndarray, layers: np.ndarray, merge: float, table: np.ndarray, out: np.ndarray
+    pixels: np.ndarray,
+    sources: np.ndarray,
+    layers: np.ndarray,
+    merge: float,
+    table: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     height, width = out.shape
     rows, columns, count, _ = layers.shape
@@ -124,8 +145,12 @@ def _accumulate(
     stride, size = width + TAPS, (width + TAPS) * (height + TAPS)
     kept, kept_sources = np.empty((count, 4, 3), np.float32), np.empty(count, np.intp)
     # The first pixel at or past each grid point, and one more at each end.
-    tops = np.clip(np.ceil((np.arange(-1, rows + 1) + 0.5) * (height / rows) - 0.5), 0, height).astype(np.intp)
-    lefts = np.clip(np.ceil((np.arange(-1, columns + 1) + 0.5) * (width / columns) - 0.5), 0, width).astype(np.intp)
+    tops = np.clip(
+        np.ceil((np.arange(-1, rows + 1) + 0.5) * (height / rows) - 0.5), 0, height
+    ).astype(np.intp)
+    lefts = np.clip(
+        np.ceil((np.arange(-1, columns + 1) + 0.5) * (width / columns) - 0.5), 0, width
+    ).astype(np.intp)
     for row in range(-1, rows):
         for column in range(-1, columns):
             left, right = lefts[column + 1], lefts[column + 2]
@@ -138,16 +163,25 @@ def _accumulate(
                     dx, dx_step = _along(kept, layer, 1, down, first, step_x)
                     dy, dy_step = _along(kept, layer, 2, down, first, step_x)
                     for x in range(left, right):
-                        at_x = min(max(x * PHASES + np.intp(np.rint(dx * fine_x)), 0), (width - 1) * PHASES)
-                        at_y = min(max(y * PHASES + np.intp(np.rint(dy * fine_y)), 0), (height - 1) * PHASES)
+                        at_x = min(
+                            max(x * PHASES + np.intp(np.rint(dx * fine_x)), 0), (width - 1) * PHASES
+                        )
+                        at_y = min(
+                            max(y * PHASES + np.intp(np.rint(dy * fine_y)), 0),
+                            (height - 1) * PHASES,
+                        )
                         start = base + at_y // PHASES * stride + at_x // PHASES
-                        value = _sample(pixels, start, stride, table, at_x % PHASES * TAPS, at_y % PHASES * TAPS)
+                        value = _sample(
+                            pixels, start, stride, table, at_x % PHASES * TAPS, at_y % PHASES * TAPS
+                        )
                         out[np.uintp(y), np.uintp(x)] += weight * value
                         weight, dx, dy = weight + weight_step, dx + dx_step, dy + dy_step
 
 
 @numba.njit(inline="always", fastmath=True)
-def _along(kept: np.ndarray, layer: int, part: int, down: float, first: float, step: float) -> tuple[float, float]:
+def _along(
+    kept: np.ndarray, layer: int, part: int, down: float, first: float, step: float
+) -> tuple[float, float]:
     """A value at a row's first pixel, and its change with each pixel."""
     left = kept[layer, 0, part] + down * (kept[layer, 2, part] - kept[layer, 0, part])
     right = kept[layer, 1, part] + down * (kept[layer, 3, part] - kept[layer, 1, part])

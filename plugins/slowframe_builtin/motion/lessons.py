@@ -43,7 +43,9 @@ def make_lessons(shots: Sequence[Clip], effort: Effort, count: int) -> Iterator[
     middles = [(shot, position) for shot in shots for position in range(1, len(shot) - 1)]
     if len(middles) > count:
         starts = np.linspace(0, len(middles) - _BURST, max(1, count // _BURST)).round().astype(int)
-        middles = [middles[i] for i in sorted({s + offset for s in starts for offset in range(_BURST)})]
+        middles = [
+            middles[i] for i in sorted({s + offset for s in starts for offset in range(_BURST)})
+        ]
 
     def loaded() -> Iterator[tuple[Neighbourhood, int]]:
         fields: list[Field] = []
@@ -58,15 +60,21 @@ def make_lessons(shots: Sequence[Clip], effort: Effort, count: int) -> Iterator[
 
 def _lesson(frames: Neighbourhood, middle: int) -> Lesson:
     truth = frames.pictures[middle].fine
-    frames = Neighbourhood(frames.field, {p: seen for p, seen in frames.pictures.items() if p != middle})
+    frames = Neighbourhood(
+        frames.field, {p: seen for p, seen in frames.pictures.items() if p != middle}
+    )
     share = frames.seconds(middle - 1, middle) / frames.seconds(middle - 1, middle + 1)
     evidence = weigh(frames, make_guesses(frames, middle - 1, middle + 1, share))
     cues, sides, size = describe(frames, evidence), evidence.guesses.sides, frames.field.size
 
     def sample(position: int, offset: np.ndarray) -> np.ndarray:
-        return _planar(warped(frames.pictures[position].fine, flow_for(offset, size[::-1]), cv2.INTER_CUBIC))
+        return _planar(
+            warped(frames.pictures[position].fine, flow_for(offset, size[::-1]), cv2.INTER_CUBIC)
+        )
 
-    samples = np.array([[sample(s.position, o) for s, o in zip(sides, pair)] for pair in evidence.offsets])
+    samples = np.array(
+        [[sample(s.position, o) for s, o in zip(sides, pair)] for pair in evidence.offsets]
+    )
     unfitted = np.zeros((3, *size[::-1]), np.float32)
     for pair, weights in zip(samples, evidence.weights):
         for picture, weight in zip(pair, weights):
@@ -94,7 +102,9 @@ def _unshaken(truth: np.ndarray, unfitted: np.ndarray, effort: Effort) -> np.nda
     """
     made = cv2.cvtColor(cv2.convertScaleAbs(cv2.merge(list(unfitted))), cv2.COLOR_RGB2GRAY)
     flow = effort.searches[0].flow(made, cv2.cvtColor(truth, cv2.COLOR_RGBA2GRAY))
-    return warped(truth, _UNSHAKE * blurred(cv2.medianBlur(flow, 5), _UNSHAKE_PX), cv2.INTER_LANCZOS4)
+    return warped(
+        truth, _UNSHAKE * blurred(cv2.medianBlur(flow, 5), _UNSHAKE_PX), cv2.INTER_LANCZOS4
+    )
 
 
 def _planar(picture: np.ndarray) -> np.ndarray:

@@ -32,10 +32,14 @@ class Recipe:
     def unfitted(cls, evidence: Evidence) -> "Recipe":
         positions = [side.position for side in evidence.guesses.sides] * len(evidence.weights)
         grid = evidence.weights.shape[2:]
-        return cls(positions, evidence.weights.reshape(-1, *grid), evidence.offsets.reshape(-1, *grid, 2))
+        return cls(
+            positions, evidence.weights.reshape(-1, *grid), evidence.offsets.reshape(-1, *grid, 2)
+        )
 
 
-def synthesize(recipe: Recipe, frames: dict[int, Frame], share: float, span: float, warp: Warp = warp_and_sum) -> Frame:
+def synthesize(
+    recipe: Recipe, frames: dict[int, Frame], share: float, span: float, warp: Warp = warp_and_sum
+) -> Frame:
     """`span` is the share of the format's range that the clip's levels use."""
     used, sources = np.unique(recipe.positions, return_inverse=True)
     layers = cv2.merge([part for w, o in zip(recipe.weights, recipe.offsets) for part in (w, o)])
@@ -43,7 +47,9 @@ def synthesize(recipe: Recipe, frames: dict[int, Frame], share: float, span: flo
     like = frames[used[0]]
     made = []
     for index in range(len(like.planes)):
-        plane = warp([frames[position].planes[index] for position in used], sources, layers, _MERGE_CELLS)
+        plane = warp(
+            [frames[position].planes[index] for position in used], sources, layers, _MERGE_CELLS
+        )
         if index < (3 if like.format.model == "rgb" else 1):
             if recipe.softening is not None:
                 plane = _softened(plane, recipe.softening)
