@@ -1,4 +1,4 @@
-"""The Python API. It prints nothing, starts no W&B run, and writes only the output that you name."""
+"""The Python API. It prints nothing, starts no W&B run, and writes only a named output."""
 
 import os
 import tempfile

@@ -34,7 +34,7 @@ class McLeod:
 
 
 class Spectral:
-    """The strongest line in the channels' summed spectrum, or a weaker one that it is a harmonic of."""
+    """The strongest line in the channels' summed spectrum, or its weaker fundamental."""
 
     def __call__(self, signal: np.ndarray) -> float | None:
         count, length = len(signal), 16 * len(signal)

@@ -12,7 +12,7 @@ class Constant:
 
 
 class Halving:
-    """Halved at each of the shares `at` of the fit. The paper's are steps 2,500 and 3,750 of 5,000."""
+    """Halved at each of the shares `at` of the fit. The paper's: 2,500 and 3,750 of 5,000."""
 
     def __init__(self, at: Sequence[float]) -> None:
         self._shares = [number("schedule.at", share, 0, 1) for share in at]

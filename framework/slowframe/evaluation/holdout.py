@@ -16,7 +16,7 @@ from slowframe.video.frame import Frame
 
 @dataclass(frozen=True)
 class HoldOut:
-    """Every `stride`-th frame of `clip` is a reference. A method sees `shots`, which hold no other."""
+    """Every `stride`-th frame of `clip` is a reference. A method sees only those, as `shots`."""
 
     clip: Clip
     shots: list[Clip]

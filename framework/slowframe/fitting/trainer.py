@@ -57,7 +57,7 @@ def _train(module: ClipModule, device: torch.device, run: Run, after_step: After
     run.result |= {"device": device.type, "precision": options["precision"]}
     with _contained(), seeded(fitting.seed), run.stage("fit", fitting.steps) as advance:
         try:
-            callbacks = [instantiate(callback) for callback in options.pop("callbacks")]
+            callbacks = [instantiate(c, _convert_="all") for c in options.pop("callbacks")]
             fixed = {
                 "devices": 1,
                 "max_steps": fitting.steps,

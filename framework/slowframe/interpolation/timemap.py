@@ -22,8 +22,8 @@ class Ramp:
 class TimeMap:
     """Piecewise linear and exact. Time runs `slow` times longer, and a ramp's factor times that.
 
-    Within a ramp the factor rises from 1 along a smoothstep, holds, and falls again. Each ease takes
-    a quarter of the stretch, or a quarter of a second if that is less.
+    Within a ramp the factor rises from 1 along a smoothstep, holds, and falls again. Each ease
+    takes a quarter of the stretch, or a quarter of a second if that is less.
     """
 
     def __init__(self, slow: Fraction, ramps: Sequence[Ramp] = ()) -> None:

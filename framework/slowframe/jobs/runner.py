@@ -6,7 +6,7 @@ import time
 import traceback
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -31,9 +31,9 @@ def run_job(config: DictConfig, sweep_id: str) -> float | None:
     _keep_freed_memory()
     hydra = HydraConfig.get()
     in_sweep, started = hydra.mode == RunMode.MULTIRUN, time.perf_counter()
-    record = Record(Path(hydra.runtime.output_dir), "slowframe")
-    overrides = _overrides(OmegaConf.to_container(hydra.overrides.task))  # type: ignore[arg-type]
-    record.result |= {"status": None, "output": None, "overrides": overrides}
+    words = cast(list[str], OmegaConf.to_container(hydra.overrides.task))
+    record = Record(Path(hydra.runtime.output_dir), "slowframe", words)
+    record.result |= {"status": None, "output": None, "overrides": _overrides(words)}
     if in_sweep:
         record.result |= {"sweep_id": sweep_id, "job": hydra.job.num}
         record.write_result()  # a job that is killed is still a row

@@ -131,7 +131,8 @@ class Pipeline:
     def fold_signal(self, signal: np.ndarray) -> Template:
         if signal.dtype.kind not in "biuf" or not signal.ndim or not signal.size:
             raise BadInput(
-                f"A signal is real numbers of shape (N,) or (N, C), not {signal.dtype} {signal.shape}."
+                f"A signal is real numbers of shape (N,) or (N, C), "
+                f"not {signal.dtype} {signal.shape}."
             )
         values = signal.reshape(len(signal), -1).astype(float)
         study = study_signal(values, self.paper, *self.timed())
@@ -222,5 +223,6 @@ def _record_rhythm(record: Record, rhythm: Rhythm) -> None:
     shown = ", ".join(map(str, unusual[:12])) + ", …" * (len(unusual) > 12)
     record.page.lines += [
         f"{name}: {rhythm.period_frames:.4g} frames{real}.",
-        f"{rhythm.cycles:.1f} cycles, confidence {rhythm.confidence:.2f}. Unusual cycles: {shown or 'none'}.",
+        f"{rhythm.cycles:.1f} cycles, confidence {rhythm.confidence:.2f}. "
+        f"Unusual cycles: {shown or 'none'}.",
     ]

@@ -3,7 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -23,9 +23,11 @@ _QUIET_S, _LOG_FILE_INTERVAL_S = 2, 10
 
 
 class Record(Run):
-    def __init__(self, folder: Path, title: str) -> None:
+    def __init__(self, folder: Path, title: str, words: Sequence[str] = ()) -> None:
         super().__init__()
         self.folder = folder
+        self.words = words
+        """The overrides, as Hydra got them."""
         self.page = Page(folder, title)
         self.tracker = Tracker()
         self.summary: dict[str, float] = {}

@@ -23,7 +23,7 @@ Row = dict[str, Any]
 
 
 def report_sweep(folder: Path, sweep_id: str) -> int:
-    """Print and save the table. The status is 0 if every job was done, else the gravest of theirs."""
+    """Print and save the table. The status is 0 if all jobs were done, else their gravest."""
     found = [(path.parent, json.loads(path.read_bytes())) for path in folder.rglob(RESULT_FILE)]
     jobs = [(path, result) for path, result in found if result.get("sweep_id") == sweep_id]
     if not jobs:

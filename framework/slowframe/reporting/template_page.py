@@ -50,8 +50,12 @@ def add_template(
     if study.finding.phases.circle:
         _add_circle(page, study.finding.phases.circle)
     phase = study.rhythm.phase_rad / TURN
-    page.picture("template/phase", "Phase against time", plot(lambda axes: axes.plot(phase), "frame", "cycles"),
-                 "Gaps are stretches that do not repeat.")  # fmt: skip
+    page.picture(
+        "template/phase",
+        "Phase against time",
+        plot(lambda axes: axes.plot(phase), "frame", "cycles"),
+        "Gaps are stretches that do not repeat.",
+    )
     rivals = _add_rivals(page, signal, period, period)
     _add_deviation(page, study)
 

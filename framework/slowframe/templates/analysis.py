@@ -110,7 +110,7 @@ class Analyser:
         signal, present = on_even_grid(view.signal, times)
         if len(signal) > _PAPER_MOST_SAMPLES:
             raise BadInput(
-                f"The paper's recipe compares all frames with all, so it takes {_PAPER_MOST_SAMPLES} "
+                f"The paper's recipe compares all frames, so it takes {_PAPER_MOST_SAMPLES} "
                 "at most; pick a stretch with start= and end=, or use recipe=robust."
             )
         view = replace(view, signal=signal)

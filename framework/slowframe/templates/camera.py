@@ -66,7 +66,7 @@ class CameraTracker:
         return True
 
     def path(self) -> np.ndarray | None:
-        """(N, 2, 3): from the clip's most typical view to each frame, or None if the camera is still.
+        """(N, 2, 3): from the most typical view to each frame, or None if the camera is still.
 
         Coordinates are in units of the picture's width and height.
         """

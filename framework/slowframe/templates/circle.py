@@ -1,4 +1,4 @@
-"""Circular phase, after Tralie and Berger: sliding windows, a scale from persistence, the Laplacian."""
+"""Tralie and Berger's phase: sliding windows, a scale from persistence, the Laplacian."""
 
 from dataclasses import dataclass
 

@@ -94,7 +94,7 @@ def _repeating_share(signal: np.ndarray, seeds: list[slice], period: float) -> n
 def _first_phases(
     signal: np.ndarray, seeds: list[slice], period: float, find_circle: CircleFinder, windows: bool
 ) -> tuple[np.ndarray, Circle | None]:
-    """Blocks of a few cycles keep the time linear and drift small. Each is turned to fit the rest."""
+    """Blocks of a few cycles keep time linear and drift small. Each is turned to fit the rest."""
     phase, first = np.full(len(signal), np.nan), None
     series = np.zeros((0, 0))
     length = max(_LEAST_BLOCK, round(_BLOCK_CYCLES * period))
@@ -170,7 +170,7 @@ def judge(
 
 
 def _unbroken(phase_rad: np.ndarray) -> np.ndarray:
-    """Whole turns added to each stretch, so that it begins within a turn after the last one's end."""
+    """Whole turns added to each stretch, so that it begins within a turn of the last one's end."""
     joined, reached = phase_rad.copy(), None
     for part in runs(np.isfinite(phase_rad)):
         if reached is not None:
@@ -181,7 +181,7 @@ def _unbroken(phase_rad: np.ndarray) -> np.ndarray:
 
 
 def _bridged(phase_rad: np.ndarray, period: float) -> np.ndarray:
-    """A short lapse belongs to its cycle, which will then stand out as unusual. A pause does not."""
+    """A short lapse belongs to its cycle, which then stands out as unusual. A pause does not."""
     joined = _unbroken(phase_rad)
     for gap in runs(np.isnan(joined)):
         length = gap.stop - gap.start

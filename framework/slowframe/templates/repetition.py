@@ -1,4 +1,4 @@
-"""Where, and at what period, a signal resembles itself: autocorrelation of all channels together."""
+"""Where, and at what period, a signal resembles itself: autocorrelation of all channels."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -89,7 +89,7 @@ def first_strong_peak(curve: np.ndarray, longest: float) -> tuple[float, float] 
 
 
 class _Votes(NamedTuple):
-    """For each window at each scale: its period and peak, when it is, and what its scale can see."""
+    """For each window at each scale: its period, peak and time, and what its scale can see."""
 
     period: np.ndarray
     height: np.ndarray
@@ -112,7 +112,7 @@ class _Votes(NamedTuple):
         return max((self.weight[group & (self.longest == s)].sum() for s in scales), default=0.0)
 
     def fundamental(self, group: np.ndarray) -> np.ndarray:
-        """A fine scale sees a strong harmonic alone. One that can see a multiple has the last word."""
+        """A fine scale sees a strong harmonic alone. One that sees a multiple overrules it."""
         found, height = self.median(self.period, group), self.median(self.height, group)
         during = (self.time >= self.time[group].min()) & (self.time <= self.time[group].max())
         for multiple in (2, 3, 4):

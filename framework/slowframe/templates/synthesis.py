@@ -144,7 +144,7 @@ class Synthesis:
 
 
 def _is_the_subject(camera: np.ndarray, phase_rad: np.ndarray) -> bool:
-    """A wheel that fills the picture looks like a turning camera, but one that keeps to the phase."""
+    """A wheel that fills the picture looks like a turning camera, but keeps to the phase."""
     known = np.isfinite(phase_rad)
     path = camera[known].reshape(known.sum(), -1).astype(np.float32)
     path -= path.mean(axis=0)
@@ -156,7 +156,7 @@ def _is_the_subject(camera: np.ndarray, phase_rad: np.ndarray) -> bool:
 def _voters(
     phase_rad: np.ndarray, period: float, camera: np.ndarray | None, frame_bytes: int
 ) -> np.ndarray:
-    """Leave out frames from far another view, and the outermost where the shelf would be too large."""
+    """Leave out frames from far another view, and the outermost if the shelf would overflow."""
     usable = np.flatnonzero(np.isfinite(phase_rad))
     if camera is not None:
         away = np.abs(camera[usable] - np.eye(2, 3)).max(axis=(1, 2))

@@ -1,4 +1,4 @@
-"""Aligning every sample with the cycle: where the motion runs, and its phase to a fraction of a degree."""
+"""Aligning every sample with the cycle: where the motion runs, and its exact phase."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Sound that follows the picture: copied when time is kept, otherwise stretched at its own pitch."""
+"""Sound that follows the picture: copied when time is kept, else stretched at its own pitch."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

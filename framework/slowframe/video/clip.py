@@ -76,7 +76,7 @@ class Clip:
         return replace(self, read=read_part, size=(width, height), format=format)
 
     def locate(self, time_s: Fraction) -> tuple[int, float]:
-        """The position of the frame before `time_s`, and the share of the gap after it that is gone."""
+        """The position of the frame before `time_s`, and the share of the gap that is gone."""
         position = min(max(bisect_right(self.times_s, time_s) - 1, 0), len(self) - 2)
         before, after = self.times_s[position], self.times_s[position + 1]
         return position, float((time_s - before) / (after - before))

@@ -112,7 +112,8 @@ def check_codec(suffix: str, codec: str | None, crf: float | None) -> str | None
     if name not in choices:
         elsewhere = " or write a .mkv file" if name in _CODECS else ""
         raise BadInput(
-            f"A {suffix} file cannot hold codec={codec}; choose from {', '.join(choices)}{elsewhere}."
+            f"A {suffix} file cannot hold codec={codec}; "
+            f"choose from {', '.join(choices)}{elsewhere}."
         )
     return name
 

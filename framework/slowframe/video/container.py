@@ -56,7 +56,7 @@ def damaged(path: Path, time_s: float | Fraction) -> BadInput:
 
 
 def survey(path: Path) -> tuple[int, Fraction | None]:
-    """Without decoding: the number of picture packets, and the time where the file breaks if it does.
+    """Without decoding: the number of picture packets, and the time of any break in the file.
 
     Demuxers end quietly at a truncation, and Matroska's skips damage with only a log line.
     """

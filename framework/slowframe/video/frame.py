@@ -108,7 +108,7 @@ class Frame:
         return Frame(planes, format, self.time_s)
 
     def to_array(self) -> np.ndarray:
-        """Grey (H, W), or RGB or RGBA (H, W, C), in 8 bits or else 16: what a picture file holds."""
+        """Grey (H, W), or RGB or RGBA (H, W, C), in 8 or 16 bits: what a picture file holds."""
         bits = 8 if self.format.bits == 8 else 16
         if self.format.model == "gray":
             return self.convert(replace(self.format, bits=bits, full_range=True)).planes[0]

@@ -76,6 +76,8 @@ class VideoSink:
             stream.codec_context.framerate = encoding.rate_fps
             if encoding.codec == "hevc" and encoding.container != "matroska":
                 stream.codec_context.codec_tag = "hvc1"  # the only one that Apple's players take
+            if encoding.codec == "vp9" and encoding.format.alpha:
+                stream.metadata["alpha_mode"] = "1"  # without it, players ignore the alpha
             tracks = [self._packets(stream), *(sound.add_streams(output) if sound else [])]
             for packet in heapq.merge(*tracks, key=lambda p: (p.dts or 0) * p.time_base):
                 output.mux(packet)

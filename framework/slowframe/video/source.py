@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
+from itertools import takewhile
 from math import ceil
 from pathlib import Path
 
@@ -67,7 +68,7 @@ def open_source(
     run: Run,
     observe: Observer = lambda frame: None,
 ) -> Source:
-    """Open a file, folder, array or scene. `observe` sees each frame, so it need not decode again."""
+    """Open a file, folder, array or scene. `observe` sees each frame, to save decoding again."""
     if isinstance(given, np.ndarray):
         if given.dtype != np.uint8 or given.ndim != 4 or given.shape[3] != 3 or not given.size:
             raise BadInput(
@@ -155,9 +156,11 @@ def _open_pictures(
 
 def _open_video(path: Path, reading: Reading, run: Run, observe: Observer) -> Source:
     packets, breaks_s = survey(path)
-    if breaks_s is not None and (reading.end_s is None or reading.end_s > breaks_s):
-        raise damaged(path, breaks_s)
     file = VideoFile(path, reading.deinterlace, reading.split_fields)
+    if breaks_s is not None and (reading.end_s is None or reading.end_s > breaks_s):
+        # Decoding may fail a little sooner, and the message's time has to work as end=.
+        whole_s = (frame.time_s for frame, _ in file.frames(breaks_s - 1))
+        raise damaged(path, max(takewhile(lambda time_s: time_s <= breaks_s, whole_s), default=0))
     if file.interlaced:
         run.note("The input is interlaced; the output is progressive.")
     whole = not reading.start_s and reading.end_s is None

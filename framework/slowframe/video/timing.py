@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import pairwise
 from statistics import median_low
 
 _WHOLE_RATES = (24, 25, 30, 48, 50, 60, 120, 240)
@@ -18,7 +19,7 @@ def regularize(
     preferred where the timestamps cannot tell the difference.
     """
     times = [time - times_s[0] for time in times_s]
-    interval = median_low(after - before for before, after in zip(times, times[1:]))
+    interval = median_low(after - before for before, after in pairwise(times))
     # Where a tick is as long as a frame, being a tick late means that a frame was dropped.
     slack = tick_s if 2 * tick_s <= interval else Fraction(0)
     known = [rate for rate in (*claimed_fps, *_COMMON_RATES) if rate > 0]

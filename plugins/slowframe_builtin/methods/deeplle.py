@@ -1,4 +1,4 @@
-"""DeepLLE as published: an autoencoder fitted to a few frames, with a straight line in its codes."""
+"""DeepLLE as published: an autoencoder fitted to a few frames, with a line through its codes."""
 
 import hashlib
 import time
@@ -55,7 +55,7 @@ class DeepLLE:
         return (self.references - 1) * self.windows
 
     def span(self, gap: int, length: int) -> range:
-        """The frames that are fitted together for a gap. A shot's last fit reaches back to be full."""
+        """The frames fitted together for a gap. A shot's last fit reaches back to be full."""
         first = max(0, min(gap - gap % self.gaps_per_fit, length - 1 - self.gaps_per_fit))
         return range(first, min(first + self.gaps_per_fit + 1, length))
 

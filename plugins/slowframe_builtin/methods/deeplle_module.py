@@ -59,7 +59,7 @@ class LatentLine(ClipModule):
             return self.fitting.loss(made, self.references)
 
     def pictures(self, times_s: Sequence[Fraction]) -> Iterator[np.ndarray]:
-        """(H, W, 3) on [0, 1] for each time, with dropout off and the nodes' own batch statistics."""
+        """(H, W, 3) on [0, 1] for each time, with dropout off and the nodes' batch statistics."""
         with torch.no_grad():
             state = {name: value.clone() for name, value in self.network.named_buffers()}
             self.eval()

@@ -10,7 +10,7 @@ _BANDS = range(1, 6)
 
 
 class Nqm(LumaMetric):
-    """The signal-to-noise ratio in dB between the two pictures as Peli's contrast pyramid sees them.
+    """The signal-to-noise ratio in dB of the two pictures as Peli's contrast pyramid sees them.
 
     In each octave band, an error that the true contrast masks is forgiven, and contrast under the
     eye's threshold is dropped.

@@ -18,12 +18,12 @@ _SAME_LEVELS = 8
 SHARED_CUES, SIDE_CUES = 11, 6
 CUES = SHARED_CUES + 2 * SIDE_CUES
 DIVERGENCE = 0
-"""Cues are those of the guess, then each side's. Only this one changes sign when time is reversed."""
+"""Cues are those of the guess, then each side's. Only this one changes sign with time."""
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Arrays are on the grid, with a leading axis of guesses and then, if they have one, of sides."""
+    """Arrays are on the grid, with a leading axis of guesses and then, for some, of sides."""
 
     guesses: Guesses
     offsets: np.ndarray

@@ -44,7 +44,7 @@ def warp_and_sum(
 def _sample(
     _: Any, pixels: Any, start: Any, stride: Any, table: Any, across: Any, down: Any
 ) -> Any:
-    """An 8×8 separable filter as eight vector operations; LLVM does not find them in plain loops."""
+    """An 8×8 separable filter as eight vector operations; LLVM misses them in plain loops."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pixels, start, stride, table, across, down = arguments

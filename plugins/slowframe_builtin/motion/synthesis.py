@@ -69,7 +69,8 @@ def _softened(plane: np.ndarray, amounts: np.ndarray) -> np.ndarray:
 def _regrained(plane: np.ndarray, strength: float, level: float) -> np.ndarray:
     """Averaging two frames thins their grain, most of all halfway, and the video would pulse.
 
-    This lifts the faintest detail back. It is capped at a fraction of a level, so edges get no halo.
+    This lifts the faintest detail back. It is capped at a fraction of a level, so edges get no
+    halo.
     """
     fine = cv2.subtract(plane, cv2.GaussianBlur(plane, (5, 5), _GRAIN_PX))
     cap = _GRAIN_LEVELS * level

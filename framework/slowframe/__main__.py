@@ -1,0 +1,5 @@
+"""`python -m slowframe` is the `slowframe` command."""
+
+from slowframe.cli.main import main
+
+main()

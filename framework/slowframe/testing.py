@@ -1,0 +1,159 @@
+"""Contract checks that plugin authors can run on their own entries, under any test runner."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import cv2
+import numpy as np
+
+from slowframe.config.build import build
+from slowframe.config.compose import compose
+from slowframe.config.settings import Settings
+from slowframe.evaluation.scenes import Scene
+from slowframe.registry import registry
+from slowframe.run import Run
+from slowframe.video.clip import Clip
+from slowframe.video.frame import Frame, PixelFormat
+
+PERIOD = 12.5
+"""The period of the signal that estimators are given."""
+
+
+def entries_of(package: str) -> list[tuple[str, str]]:
+    """The (kind, name) of every entry that an installed package registers."""
+    found = [(entry.kind, entry.name) for entry, owner in registry().entries if owner == package]
+    assert found, f"{package} registers nothing. Is it installed? {' '.join(registry().problems)}"
+    return found
+
+
+def check_entry(kind: str, name: str, overrides: Sequence[str] = ()) -> None:
+    """Build an entry from its YAML option, with `steps=2`, and hold it to its kind's contract.
+
+    Raises AssertionError with the rule that it breaks.
+    """
+    if kind == "metric":
+        node = {"name": name}
+    else:
+        node = Settings(compose([f"{kind}={name}", "steps=2", *overrides]))[kind]
+    _CHECKS[kind](build(kind, node))
+
+
+def _check_method(method: Any) -> None:
+    scene = Scene("demo", frames=4, cycles=0.1, height=21)
+    video = PixelFormat("yuv", 10, subsampling=(2, 2), full_range=False, matrix=1)
+    times_s = [Fraction(1, 3), Fraction(3, 2), Fraction(11, 4)]
+    for format, count in ((PixelFormat(), 4), (video, 4), (PixelFormat("gray", 16), 2)):
+        frames = [Frame.from_array(scene.frame(i), Fraction(i)) for i in range(count)]
+        shot = Clip.from_frames([frame.convert(format) for frame in frames])
+        originals = [frame.planes[0].copy() for frame in shot]
+        wanted_s = [time_s for time_s in times_s if time_s < count - 1]
+        renderer = method.fit([shot], Run())
+        made = list(renderer.render(shot, wanted_s))
+        assert len(made) == len(wanted_s), "a renderer yields one frame for each time"
+        layout = [(plane.shape, plane.dtype) for plane in shot[0].planes]
+        for frame in made:
+            assert frame.format == format, "frames have the shot's format"
+            assert [(p.shape, p.dtype) for p in frame.planes] == layout, "and its planes"
+        (alone,) = renderer.render(shot, wanted_s[-1:])
+        same = all(map(np.array_equal, alone.planes, made[-1].planes))
+        assert same, "a frame does not depend on which other times were asked for"
+        kept = all(np.array_equal(frame.planes[0], was) for frame, was in zip(shot, originals))
+        assert kept, "the shot's frames are never written to"
+
+
+def _check_encoder(factory: Any) -> None:
+    import torch
+
+    encoder = factory(in_channels=5)
+    strides = list(encoder.strides)
+    assert strides == sorted(set(strides)), "strides rise"
+    assert all(stride.bit_count() == 1 for stride in strides), "strides are powers of two"
+    height, width = 2 * strides[-1], 3 * strides[-1]
+    pyramid = encoder(torch.rand(2, 5, height, width))
+    stated = [(2, c, height // s, width // s) for c, s in zip(encoder.channels, strides)]
+    assert [tuple(level.shape) for level in pyramid] == stated, "levels have their stated shapes"
+    assert pyramid[-1].requires_grad, "an encoder can be trained"
+
+
+def _check_decoder(factory: Any) -> None:
+    import torch
+
+    for channels, strides in (([4, 6], [1, 2]), ([3, 4, 5], [2, 4, 8]), ([7], [16])):
+        decoder = factory(channels=channels, strides=strides, out_channels=5)
+        pyramid = [torch.rand(2, c, 32 // s, 48 // s) for c, s in zip(channels, strides)]
+        assert decoder(pyramid).shape == (2, 5, 32, 48), "the output has the encoder's input size"
+        for parameter in decoder.head.parameters():
+            torch.nn.init.zeros_(parameter)
+        assert not decoder(pyramid).any(), "`head` is the last layer"
+
+
+def _check_loss(loss: Any) -> None:
+    import torch
+
+    truth, other = torch.rand(2, 2, 3, 24, 32, generator=torch.Generator().manual_seed(0))
+    value = loss(other.requires_grad_(), truth)
+    assert value.ndim == 0, "a loss is a scalar"
+    assert value > loss(truth, truth), "a loss is least for equal pictures"
+    for made in (other, truth.clone().requires_grad_()):
+        (gradient,) = torch.autograd.grad(loss(made, truth), made)
+        assert gradient.isfinite().all(), "its gradient is finite, for equal pictures too"
+
+
+def _check_schedule(schedule: Any) -> None:
+    for steps in (1, 2, 100):
+        factors = np.array([schedule(step, steps) for step in range(steps)])
+        assert np.isfinite(factors).all() and factors.min() >= 0, "factors are 0 or more"
+        assert factors.max() > 0, "some step learns"
+
+
+def _check_flow(estimate: Any) -> None:
+    picture = _texture()[..., 0].astype(np.uint8)
+    flow = estimate(picture, np.roll(picture, (1, 2), axis=(0, 1)))
+    assert (flow.shape, flow.dtype) == ((*picture.shape, 2), np.float32), (
+        "flow is float32 (H, W, 2)"
+    )
+    assert np.allclose(np.median(flow, axis=(0, 1)), (2, 1), atol=0.3), "it finds a shift, x first"
+
+
+def _check_period(estimate: Any) -> None:
+    angle = 2 * np.pi * np.arange(200)[:, None] / PERIOD
+    for channels in (1, 6):
+        period = estimate(np.sin(angle + np.arange(channels)).astype(np.float32))
+        assert period and abs(period / PERIOD - 1) < 0.05, "it finds a sine's period, in samples"
+
+
+def _check_persistence(backend: Any) -> None:
+    points = np.exp(2j * np.pi * np.arange(30) / 30)
+    diagram = backend(np.abs(points - points[:, None]))
+    circle = [[abs(points[1] - points[0]), 3**0.5]]
+    assert diagram.shape == (1, 2) and np.allclose(diagram, circle), "a circle has its one class"
+
+
+def _check_metric(metric: Any) -> None:
+    truth = _texture()
+    noise = np.random.default_rng(1).standard_normal(truth.shape, np.float32)
+    good, bad = (np.clip(truth + level * noise, 0, 255) for level in (4, 40))
+    assert metric(truth, truth) >= metric(good, truth) > metric(bad, truth), "higher is better"
+    mask = np.zeros(truth.shape[:2], bool)
+    mask[:, :40] = True
+    half = np.concatenate([good[:, :56], bad[:, 56:]], axis=1)
+    assert np.isclose(metric(half, truth, mask), metric(good, truth, mask)), "a mask limits it"
+
+
+def _texture() -> np.ndarray:
+    coarse = np.random.default_rng(0).uniform(30, 225, (16, 24, 3)).astype(np.float32)
+    return cv2.resize(coarse, (96, 64))
+
+
+_CHECKS: dict[str, Callable[[Any], None]] = {
+    "method": _check_method,
+    "encoder": _check_encoder,
+    "decoder": _check_decoder,
+    "loss": _check_loss,
+    "schedule": _check_schedule,
+    "flow": _check_flow,
+    "period": _check_period,
+    "persistence": _check_persistence,
+    "metric": _check_metric,
+}

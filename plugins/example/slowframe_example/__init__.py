@@ -1,0 +1,13 @@
+"""An example plugin. Every slowframe command imports this file, so it imports nothing heavy."""
+
+from slowframe.registry import Entry, Plugin
+
+plugin = Plugin(
+    [
+        Entry("encoder", "example", "slowframe_example.encoder:Dilated"),
+        Entry("loss", "example", "slowframe_example.loss:Charbonnier"),
+        Entry("period", "example", "slowframe_example.period:FirstReturn"),
+        Entry("method", "example", "slowframe_example.method:CorrectedBlend"),
+    ],
+    config_package="slowframe_example.conf",
+)

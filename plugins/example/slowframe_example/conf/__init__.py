@@ -1,0 +1,1 @@
+"""The plugin's Hydra options, a folder for each group."""

@@ -1,0 +1,3 @@
+name: example
+width: 16
+activation: ${activation}

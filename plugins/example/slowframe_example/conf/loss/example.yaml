@@ -1,0 +1,2 @@
+name: example
+epsilon: 0.01

@@ -1,0 +1,2 @@
+name: example
+threshold: 0.3

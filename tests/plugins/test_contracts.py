@@ -1,0 +1,33 @@
+from importlib.util import find_spec
+from itertools import product
+
+import numpy as np
+import pytest
+from media import pan
+
+import slowframe
+from slowframe.testing import PERIOD, check_entry, entries_of
+
+ENTRIES = entries_of("slowframe")
+TOY = {"resnet18": ["encoder.widths=[4,4,4,4]"], "paper": ["decoder.widths=[4,4,4,4]"]}
+NEEDS = {"deeplle": TOY["resnet18"] + TOY["paper"], "given": [f"period.frames={PERIOD}"]}
+ENCODERS, DECODERS = ([n for k, n in ENTRIES if k == kind] for kind in ("encoder", "decoder"))
+
+
+@pytest.mark.parametrize(("kind", "name"), ENTRIES)
+def test_every_entry_keeps_its_contract(kind, name):
+    if name == "giotto" and not find_spec("gtda"):
+        pytest.skip("giotto-tda has no wheel here")
+    check_entry(kind, name, NEEDS.get(name, []))
+
+
+@pytest.mark.parametrize(
+    ("method", "encoder", "decoder"), [*product(["guided", "deeplle"], ENCODERS, DECODERS)]
+)
+def test_every_encoder_with_every_decoder(method, encoder, decoder):
+    words = [f"method={method}", f"encoder={encoder}", f"decoder={decoder}", "steps=2"]
+    frames = pan(3, (37, 23))
+    made = slowframe.interpolate(
+        frames, overrides=words + TOY.get(encoder, []) + TOY.get(decoder, [])
+    )
+    assert made.shape == (6, 23, 37, 3) and np.array_equal(made[::2], frames) and made[1].std() > 0

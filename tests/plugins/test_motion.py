@@ -1,0 +1,97 @@
+"""`flow`, `guided` and the baselines, on motion whose answer is known and on real footage."""
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from media import CARPHONE, pan, psnr, read_folder, read_video, texture, write_folder
+
+import slowframe
+from slowframe.evaluation.appearance import pulse
+from slowframe_builtin.motion import device, kernel
+
+INNER = np.s_[:, 4:-4, 12:-12]
+
+
+def restored(truth, slow, *words):
+    return slowframe.interpolate(truth[::slow], slow=slow, overrides=words)[: len(truth)]
+
+
+def test_baselines():
+    frames = pan(2)
+    blend = slowframe.interpolate(frames, slow=4, overrides=["method=blend"])
+    assert np.abs(blend[1] - (0.75 * frames[0] + 0.25 * frames[1])).max() <= 0.5
+    repeat = slowframe.interpolate(frames, slow=2, overrides=["method=repeat"])
+    assert np.array_equal(repeat, frames[[0, 0, 1, 1]])
+
+
+@pytest.mark.parametrize(
+    ("method", "least_db"), [("flow", 40), ("guided", 40), ("minterpolate", 27)]
+)
+def test_a_pan_is_restored_at_any_time(method, least_db):
+    truth = pan(2 * np.arange(10), (96, 64))
+    made = restored(truth, 3, f"method={method}", "steps=20")
+    assert min(map(psnr, made[INNER], truth[INNER])) > least_db
+    assert psnr(restored(truth, 3, "method=blend")[INNER], truth[INNER]) < 26
+
+
+def test_accelerating_motion_follows_its_curve():
+    truth = pan(0.4 * np.arange(9) ** 2, (128, 64))
+    made = restored(truth, 2, "steps=0")
+    straight = pan(0.4 * (np.arange(9) ** 2 + np.arange(9) % 2), (128, 64))
+    assert psnr(made[3:6:2][INNER], truth[3:6:2][INNER]) > psnr(straight[3:6:2], truth[3:6:2]) + 6
+
+
+def test_real_footage_and_the_gain_of_the_fit():
+    truth = read_video(CARPHONE, 21)
+    blend, unfitted, fitted = (
+        psnr(restored(truth, 2, word)[1::2], truth[1::2])
+        for word in ("method=blend", "steps=0", "steps=100")
+    )
+    assert blend + 0.3 < unfitted < fitted
+
+
+@pytest.mark.parametrize("method", ["flow", "guided"])
+def test_new_frames_do_not_pulse(method):
+    frames = read_video(CARPHONE, 5)
+    made = slowframe.interpolate(frames, slow=8, overrides=[f"method={method}", "steps=40"])
+    ratios = pulse(np.float32(made), 8)
+    assert ratios["sharpness"] == pytest.approx(1, abs=0.06)
+    assert ratios["grain"] == pytest.approx(1, abs=0.12)
+    assert ratios["brightness"] == pytest.approx(1, abs=0.005)
+
+
+def test_two_frames_leave_nothing_to_fit(slow):
+    truth = pan(3)
+    made = slow(write_folder("in", truth[::2]), "out/", "method=guided")
+    assert "nothing to fit" in made.err
+    assert psnr(read_folder("out")[1:2][INNER], truth[1:2][INNER]) > 40
+
+
+def layers_for(seed):
+    """Three layers of smooth weights that sum to 1, and offsets that also lead outside."""
+    layers = np.stack([texture(12, 16, seed + k, cell=4) / 30 - 4 for k in range(3)], axis=2)
+    layers[..., 0] = (layers[..., 0] + 6) / (layers[..., 0] + 6).sum(axis=2, keepdims=True)
+    return np.ascontiguousarray(layers, np.float32)
+
+
+def test_kernel_against_opencv():
+    plane = np.uint8(texture(48, 64)[..., 0].clip(0, 255))
+    layers = np.broadcast_to(np.float32([1, 0.3125, -0.5625]), (12, 16, 1, 3)).copy()
+    made = kernel.warp_and_sum([plane], np.zeros(1, np.intp), layers, 0)
+    flags, shift = (
+        cv2.INTER_LANCZOS4 | cv2.WARP_INVERSE_MAP,
+        np.float32([[1, 0, 1.25], [0, 1, -2.25]]),
+    )
+    expected = cv2.warpAffine(np.float32(plane), shift, (64, 48), flags=flags)
+    assert np.abs(made - expected)[8:-8, 8:-8].max() < 0.05
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.uint16, 250)])
+def test_the_torch_twin_agrees_with_the_kernel(dtype, scale):
+    planes = [dtype(scale * texture(47, 61, seed)[..., 0].clip(0, 255)) for seed in (0, 1)]
+    arguments = planes, np.array([0, 1, 0], np.intp), layers_for(3), 0
+    twin = device.warp_and_sum(
+        *arguments, torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    )
+    assert psnr(twin / scale, kernel.warp_and_sum(*arguments) / scale) > 70
