@@ -11,7 +11,7 @@ from slowframe.templates.circle import CircleFinder
 from slowframe.templates.features import View, amplitude
 from slowframe.templates.harmonics import fit_series
 from slowframe.templates.phase import LEAST_CYCLES, Phases, find_phases, fold_at, judge
-from slowframe.templates.signals import band_passed, on_even_grid, runs
+from slowframe.templates.signals import on_even_grid, runs, without_drift
 
 LEAST_SAMPLES = 6
 _PAPER_MOST_SAMPLES = 4000
@@ -102,7 +102,7 @@ class Analyser:
         if period is None or not 0 < period <= len(signal) / (LEAST_CYCLES - 0.2):
             return None
         if 1 / period > _TRACKABLE_RATE and (self.rough_rate or period < 3.2):
-            return fold_at(signal, present, 1 / period)
+            return fold_at(signal, present, 1 / period, known=self.rough_rate is not None)
         return find_phases(signal, present, period, self.find_circle, self.windows)
 
     def paper(self, view: View, times: np.ndarray) -> Finding:
@@ -125,7 +125,7 @@ class Analyser:
         if circle is None or circle.phase_rad[-1] <= circle.phase_rad[0]:
             raise Refusal("The sliding windows form no loop; try recipe=robust.", view)
         phase = frame_phases(circle.phase_rad, window)
-        wide = band_passed(points, max(2.0, period / 2))
+        wide = without_drift(points, period)
         clarity, _ = judge(wide, np.maximum.accumulate(phase), present, period)
         return Finding(view, Phases(phase, np.ones(len(phase), bool), clarity, 0.0, circle))
 

@@ -76,7 +76,7 @@ class Footage:
         if self.camera is not None:
             whole.append(View("steadied picture", _flat(pictures), 0, STILL_LEVEL))
         yield whole
-        yield [View("motion", _flat(self.motion), 0.1, 0.02)]
+        yield [View("motion", _flat(self.motion), 0.05, 0.02)]
         height, width = pictures.shape[1:3]
         if min(height, width) >= 4 * _PARTS:
             rows, columns = (

@@ -7,8 +7,8 @@ import numpy as np
 from slowframe.templates.circle import Circle, CircleFinder
 from slowframe.templates.harmonics import basis, fit_series, harmonics_for
 from slowframe.templates.repetition import local_correlation
-from slowframe.templates.signals import band_passed, pooled, principal_components, runs, smoothed
-from slowframe.templates.tracking import follow, refine
+from slowframe.templates.signals import pooled, principal_components, runs, smoothed, without_drift
+from slowframe.templates.tracking import follow, refine, steadiest
 
 LEAST_CYCLES = 1.9  # two, less what the ends of a stretch are uncertain by
 _SAMPLES_PER_CYCLE = 24
@@ -16,6 +16,9 @@ _COMPONENTS = 64
 _BLOCK_CYCLES, _LEAST_BLOCK = 6, 72
 _BRIDGED_CYCLES = 1.7
 _LEAST_CLARITY = 0.2
+_FEW_CHANNELS = 200
+# A codec's pattern of frame types, or a rate conversion, also repeats every few frames, faintly.
+_LONGEST_CADENCE, _CADENCE_CLARITY = 4.5, 0.65
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def find_phases(
     """The Laplacian gives the phase where the signal clearly repeats; tracking carries it on."""
     factor = max(1, int(period / _SAMPLES_PER_CYCLE))
     period, seen = period / factor, pooled(present[:, None] * 1.0, factor)[:, 0] > 0.4
-    wide = band_passed(pooled(signal, factor), max(2.0, 0.45 * period))
+    wide = without_drift(pooled(signal, factor), period)
     seeds = _clear_stretches(wide, period)
     if not seeds:
         return None
@@ -64,6 +67,8 @@ def find_phases(
             return None
         phase = refine(compact, phase, seen, period)
     clarity, needed = judge(wide, phase, seen, period)
+    if clarity > needed:
+        phase = steadiest(compact, phase, seen, period)
     phase = _at_full_rate(phase, factor, len(signal))
     return Phases(_bridged(phase, period * factor), np.isfinite(phase), clarity, needed, circle)
 
@@ -109,6 +114,8 @@ def _first_phases(
             found = _extended(
                 centres, smoothed_phase(circle.phase_rad, period), np.arange(len(block))
             )
+            if not 0.6 < np.diff(found).mean() * period / (2 * np.pi) < 1.6:
+                found = 2 * np.pi * block / period  # few windows may circle with a harmonic
             own = fit_series(signal[block], found, 2, ridge=1)
             if series.size:
                 turns = np.linspace(0, 2 * np.pi, 72, endpoint=False)
@@ -165,8 +172,12 @@ def judge(
     starts = np.linspace(0, max(len(own) - round(period), 0), 5).astype(int)
     grams = [own[s : s + round(period)] @ own[s : s + round(period)].T for s in starts]
     freedom = np.median([g.trace() ** 2 / (np.square(g).sum() + 1e-30) for g in grams])
-    by_chance = np.tanh(2.6 / np.sqrt(freedom * (cycles - 1)))
-    return clarity, float(max(0.22 + 0.9 / cycles, by_chance))
+    # A few curves may wander alike for a while; that a whole picture comes back is far rarer.
+    caution = 1.45 if signal.shape[1] > _FEW_CHANNELS else 2.6
+    by_chance = np.tanh(caution / np.sqrt(freedom * (cycles - 1)))
+    cadence = _CADENCE_CLARITY if period < _LONGEST_CADENCE else 0
+    picked = 0.2 * (1 - np.isfinite(phase_rad).mean())  # the best of many stretches flatters
+    return clarity, float(max(0.22 + 0.8 / cycles + picked, by_chance, cadence))
 
 
 def _unbroken(phase_rad: np.ndarray) -> np.ndarray:
@@ -201,11 +212,12 @@ def _at_full_rate(phase_rad: np.ndarray, factor: int, length: int) -> np.ndarray
     return full
 
 
-def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float) -> Phases | None:
+def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float, known: bool) -> Phases | None:
     """Fold as a stroboscope would, at the strongest rate near `rough_rate` cycles a sample.
 
     The rate may be above the camera's. It is sought within 10%, and within the nearest multiples
-    of half the camera's rate, beyond which lies its mirror image.
+    of half the camera's rate, beyond which lies its mirror image. A rate that is not `known`
+    to the user has to show more clearly.
     """
     centred = (signal - signal[present].mean(axis=0)) * present[:, None]
     compact = principal_components(centred, _COMPONENTS // 4)
@@ -224,7 +236,7 @@ def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float) -> Phase
     steady = 2 * np.pi * rate * np.arange(len(signal))
     # Whole turns between samples cannot be seen, so the slow, apparent phase is what is refined.
     seeming, sign = 2 * np.pi * apparent * np.arange(len(signal)), np.sign(rate - round(rate))
-    wide = band_passed(signal, max(2.0, 0.45 / apparent))
+    wide = without_drift(signal, 1 / apparent)
     refined = refine(
         principal_components(wide, _COMPONENTS), seeming, present, max(1 / apparent, 16)
     )
@@ -235,5 +247,5 @@ def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float) -> Phase
     )
     spare = max(present.sum() - 2 * harmonics - 1, 1) / present.sum()
     clarity = 1 - np.square(error).sum() / spare / (np.square(wide[present]).sum() + 1e-30)
-    needed = 0.25 + 0.9 / max(apparent * len(signal), 1.5)
+    needed = max(0 if known else _CADENCE_CLARITY, 0.25 + 0.9 / max(apparent * len(signal), 1.5))
     return Phases(phase, np.ones(len(signal), bool), float(clarity), needed)

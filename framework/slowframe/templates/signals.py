@@ -25,11 +25,25 @@ def pooled(signal: np.ndarray, factor: int) -> np.ndarray:
 
 
 def band_passed(signal: np.ndarray, sigma: float) -> np.ndarray:
-    """Without drift slower than about 5σ, and with each channel's outliers tamed.
+    """Without drift slower than about 5σ, and with each channel's outliers tamed."""
+    return _tamed(signal - smoothed(signal, sigma))
 
-    Channels are weighed by the root of their spread, so one bright edge does not outvote the rest.
+
+def without_drift(signal: np.ndarray, period: float) -> np.ndarray:
+    """As `band_passed`, where the period is known, and right up to the ends.
+
+    Means over a whole period hold nothing of the cycle, so the first and last are left unbent.
     """
-    fast = signal - smoothed(signal, sigma)
+    span = min(period * np.ceil(4 / period), len(signal) - 1.0)
+    reach = int(np.ceil((span - 1) / 2))
+    box = np.clip(span / 2 + 0.5 - np.abs(np.arange(-reach, reach + 1)), 0, 1) / span
+    drift = cv2.sepFilter2D(np.ascontiguousarray(signal, np.float32), -1, np.ones(1), box)
+    inner = np.clip(np.arange(len(signal)), reach, max(len(signal) - 1 - reach, reach))
+    return _tamed(signal - smoothed(drift[inner], max(1.5, 0.35 * period)))
+
+
+def _tamed(fast: np.ndarray) -> np.ndarray:
+    """Channels are weighed by the root of their spread, so one bright edge cannot outvote all."""
     spread = np.sqrt(np.einsum("nd,nd->d", fast, fast) / len(fast))
     spread += 0.05 * spread.max() + 1e-12
     return np.tanh(fast / (2.5 * spread)) * np.sqrt(spread)

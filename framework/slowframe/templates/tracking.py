@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from slowframe.templates.harmonics import basis, harmonics_for, local_series
+from slowframe.templates.harmonics import basis, fit_series, harmonics_for, local_series
 from slowframe.templates.signals import runs, whittaker
 
-_MOST_HARMONICS = 12
+_MOST_HARMONICS, _JUDGING_HARMONICS = 12, 40
+_ROUNDS = 4
 _LEAST_AMPLITUDE = 0.25
 _SWITCH_CYCLES = 0.12
 _SLOWEST, _FASTEST = 0.35, 2.3
@@ -75,7 +76,7 @@ def _best_path(gain: np.ndarray, usual_step: float, switch: float) -> np.ndarray
 
 
 def refine(
-    signal: np.ndarray, phase_rad: np.ndarray, present: np.ndarray, period: float, rounds: int = 4
+    signal: np.ndarray, phase_rad: np.ndarray, present: np.ndarray, period: float
 ) -> np.ndarray:
     """Gauss-Newton steps of each phase towards the cycle's series, smoothed over a cycle or so.
 
@@ -84,18 +85,14 @@ def refine(
     phase_rad, stretches = phase_rad.copy(), runs(np.isfinite(phase_rad))
     known = np.isfinite(phase_rad) & present
     shift, weight = np.zeros(len(signal)), np.ones(len(signal))
-    for round_ in range(rounds + 1):
+    for round_ in range(_ROUNDS + 1):
         for part in stretches:
-            smooth = whittaker(
-                (phase_rad + shift)[part], (weight * known)[part], 1.6 * max(period, 8)
-            )
+            smooth = whittaker((phase_rad + shift)[part], (weight * known)[part], _cutoff(period))
             phase_rad[part] = np.maximum.accumulate(smooth)
-        if round_ == rounds:
+        if round_ == _ROUNDS:
             break
-        harmonics, filled = (
-            harmonics_for(phase_rad[known], _MOST_HARMONICS),
-            np.nan_to_num(phase_rad),
-        )
+        harmonics = harmonics_for(phase_rad[known], _MOST_HARMONICS)
+        filled = np.nan_to_num(phase_rad)
         for part, series in local_series(signal, filled, known, period, harmonics):
             slope = basis(filled[part], harmonics, slope=True) @ series
             error = signal[part] - basis(filled[part], harmonics) @ series
@@ -106,3 +103,32 @@ def refine(
             )
         shift = np.clip(shift, -0.4, 0.4)
     return phase_rad
+
+
+def steadiest(
+    signal: np.ndarray, phase_rad: np.ndarray, present: np.ndarray, period: float
+) -> np.ndarray:
+    """The phase, a smoother one or a constant rate: whichever folds the signal best.
+
+    A machine keeps its speed, and then every wiggle in the phase is an error that blurs the vote.
+    """
+    smoother, even = phase_rad.copy(), phase_rad.copy()
+    for part in runs(np.isfinite(phase_rad)):
+        time = np.arange(part.stop - part.start)
+        smooth = whittaker(phase_rad[part], 1.0 * present[part], 3 * _cutoff(period))
+        smoother[part] = np.maximum.accumulate(smooth)
+        even[part] = np.polyval(np.polyfit(time, phase_rad[part], 1), time)
+    known = np.isfinite(phase_rad) & present
+    harmonics = min(harmonics_for(p[known], _JUDGING_HARMONICS) for p in (phase_rad, even))
+
+    def misfit(phase: np.ndarray, freedom: float) -> float:
+        """Each wiggle that a phase is free to make explains a little by chance."""
+        series = fit_series(signal[known], phase[known], harmonics)
+        error = np.square(signal[known] - basis(phase[known], harmonics) @ series).sum()
+        return float(error * (1 + 5 * freedom / _cutoff(period) / min(signal.shape[1], 8)))
+
+    return min(((even, 0), (smoother, 1 / 3), (phase_rad, 1)), key=lambda pair: misfit(*pair))[0]
+
+
+def _cutoff(period: float) -> float:
+    return 1.6 * max(period, 8)
