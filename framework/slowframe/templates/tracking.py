@@ -1,6 +1,7 @@
 """Aligning every sample with the cycle: where the motion runs, and its exact phase."""
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from slowframe.templates.harmonics import basis, fit_series, harmonics_for, local_series
 from slowframe.templates.signals import runs, whittaker
@@ -127,6 +128,8 @@ def steadiest(
         error = np.square(signal[known] - basis(phase[known], harmonics) @ series).sum()
         return float(error * (1 + 5 * freedom / _cutoff(period) / min(signal.shape[1], 8)))
 
+    tilt = np.linspace(-1, 1, len(even))
+    even += tilt * minimize_scalar(lambda by: misfit(even + by * tilt, 0), bounds=(-0.03, 0.03)).x
     return min(((even, 0), (smoother, 1 / 3), (phase_rad, 1)), key=lambda pair: misfit(*pair))[0]
 
 

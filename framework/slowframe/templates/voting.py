@@ -16,7 +16,7 @@ from slowframe.video.frame import Frame, fitted_size, to_bytes
 from slowframe.video.warp import flow_for, warped
 
 _FLOW_PX = 320 * 200
-_ROUGH_VOTES = 5
+_ROUGH_VOTES, _MEDIAN_VOTES = 5, 7
 _BASELINE_RAD = TURN / 40
 
 
@@ -131,8 +131,9 @@ def _median(planes: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _consensus(planes: Sequence[np.ndarray]) -> np.ndarray:
-    """The median, then the mean of the votes within noise of it, which has less noise left."""
-    median = _median(planes)
+    """The median of the nearest votes, which were moved least, then the mean of all the votes
+    within noise of it, which has less noise left."""
+    median = _median(planes[:_MEDIAN_VOTES])
     distances = [cv2.absdiff(plane, median) for plane in planes]
     reach = 4 * float(np.median(np.stack([d[::4, ::4] for d in distances]))) + 1
     total, weight = np.float32(median) * 1e-3, np.full(median.shape, 1e-3, np.float32)
