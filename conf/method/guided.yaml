@@ -9,5 +9,6 @@ method:
   fitting: ${fitting}
   effort: ${quality.guided}
   lessons: ${quality.lessons}  # source frames to learn from
+  staged: ${quality.staged}  # scenes made from pieces of them
   crops: 12  # in a step
-  strength: 0.8  # the share of the network's correction that is applied
+  strength: 0.9  # the share of the network's correction that is applied

@@ -1,6 +1,7 @@
 name: balanced
-steps: 300
+steps: 800
 lessons: 16
+staged: 24
 
 # For method=guided. Motion is found at about `pixels`; `half` searches at half that size again.
 guided:

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import torch
 from hydra.core.global_hydra import GlobalHydra
-from media import pan, read_video, write_video
 
 import slowframe
+from media import pan, read_video, write_video
 
 
 def test_arrays_in_and_out_and_no_trace_left(capfd):

@@ -3,9 +3,9 @@ from itertools import product
 
 import numpy as np
 import pytest
-from media import pan
 
 import slowframe
+from media import pan
 from slowframe.testing import PERIOD, check_entry, entries_of
 
 ENTRIES = entries_of("slowframe")

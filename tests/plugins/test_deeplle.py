@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from media import pan, psnr, read_folder, write_folder
 
 import slowframe
+from media import pan, psnr, read_folder, write_folder
 from slowframe.config.compose import compose
 from slowframe_builtin.methods import deeplle
 from slowframe_builtin.methods.deeplle_module import position_matrix

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import sewar
 import torch
-from media import CARPHONE, read_video
 from torchmetrics.functional.image import structural_similarity_index_measure
 
+from media import CARPHONE, read_video
 from slowframe.config.build import build
 
 TRUTH, MADE = np.float32(read_video(CARPHONE, 2))

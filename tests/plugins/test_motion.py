@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from media import CARPHONE, pan, psnr, read_folder, read_video, texture, write_folder
 
 import slowframe
+from media import CARPHONE, pan, psnr, read_folder, read_video, texture, write_folder
 from slowframe.evaluation.appearance import pulse
 from slowframe_builtin.motion import device, kernel
 
@@ -78,7 +78,7 @@ def layers_for(seed):
 def test_kernel_against_opencv():
     plane = np.uint8(texture(48, 64)[..., 0].clip(0, 255))
     layers = np.broadcast_to(np.float32([1, 0.3125, -0.5625]), (12, 16, 1, 3)).copy()
-    made = kernel.warp_and_sum([plane], np.zeros(1, np.intp), layers, 0)
+    (made,) = kernel.warp_and_sum([[plane]], np.zeros(1, np.intp), layers)
     flags, shift = (
         cv2.INTER_LANCZOS4 | cv2.WARP_INVERSE_MAP,
         np.float32([[1, 0, 1.25], [0, 1, -2.25]]),
@@ -89,9 +89,15 @@ def test_kernel_against_opencv():
 
 @pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.uint16, 250)])
 def test_the_torch_twin_agrees_with_the_kernel(dtype, scale):
-    planes = [dtype(scale * texture(47, 61, seed)[..., 0].clip(0, 255)) for seed in (0, 1)]
-    arguments = planes, np.array([0, 1, 0], np.intp), layers_for(3), 0
-    twin = device.warp_and_sum(
-        *arguments, torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    )
-    assert psnr(twin / scale, kernel.warp_and_sum(*arguments) / scale) > 70
+    frames = [
+        [
+            dtype(scale * texture(*shape, seed)[..., 0].clip(0, 255))
+            for shape in ((47, 61), (24, 31))
+        ]
+        for seed in (0, 1)
+    ]
+    arguments = frames, np.array([0, 1, 0], np.intp), layers_for(3)
+    where = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    exact, quick = (kernel.warp_and_sum(*arguments, exact) for exact in (True, False))
+    for twin, *ours in zip(device.warp_and_sum(*arguments, where), exact, quick, strict=True):
+        assert psnr(twin / scale, ours[0] / scale) > 70 and psnr(twin / scale, ours[1] / scale) > 45

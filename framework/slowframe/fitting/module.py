@@ -16,8 +16,6 @@ from slowframe.fitting.store import Weights
 class ClipModule(lightning.LightningModule):
     """Subclasses write `batches` and `training_step`, which returns the loss."""
 
-    betas = (0.9, 0.999)
-    gradient_clip: float | None = None
     gains_from_mixed_precision = False
     """Small networks are faster in float32, so `precision=auto` asks."""
 
@@ -29,10 +27,12 @@ class ClipModule(lightning.LightningModule):
         """One batch for each step, without end."""
         raise NotImplementedError
 
+    def optimizer(self) -> torch.optim.Optimizer:
+        fused = self.trainer.precision != "16-mixed"
+        return torch.optim.Adam(self.parameters(), self.fitting.lr, fused=fused)
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        fitting = self.fitting
-        fused = self.device.type in ("cpu", "cuda") and "16-mixed" not in {self.trainer.precision}
-        optimizer = torch.optim.Adam(self.parameters(), fitting.lr, self.betas, fused=fused)
+        fitting, optimizer = self.fitting, self.optimizer()
         scheduler = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: fitting.schedule(min(step, fitting.steps - 1), fitting.steps)
         )

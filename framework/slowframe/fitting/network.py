@@ -16,6 +16,7 @@ _ACTIVATIONS = {
     "elu": nn.ELU,
     "selu": nn.SELU,
 }
+_GAINS = {"lrelu": 2 / (1 + LEAK**2), "relu": 2, "elu": 1.55, "selu": 1}
 
 
 def activation_layer(name: str) -> nn.Module:
@@ -29,10 +30,15 @@ def checked_widths(widths: Sequence[int], count: int | None = None) -> list[int]
 
 
 def he_initialize(module: nn.Module, activation: str) -> None:
-    """Weights of variance 2 / ((1 + leak²) · fan-in), and no bias."""
+    """Weights of the variance that keeps the signal's size through this activation, and no bias.
+
+    ReLU's variance would double the signal in every SELU layer, and saturate a deep decoder.
+    """
     for layer in module.modules():
         if isinstance(layer, nn.Conv2d):
-            nn.init.kaiming_normal_(layer.weight, a=LEAK if activation == "lrelu" else 0)
+            nn.init.normal_(
+                layer.weight, std=(_GAINS[activation.lower()] / layer.weight[0].numel()) ** 0.5
+            )
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
 

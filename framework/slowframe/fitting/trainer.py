@@ -65,7 +65,6 @@ def _train(module: ClipModule, device: torch.device, run: Run, after_step: After
                 "enable_checkpointing": False,
                 "enable_model_summary": False,
                 "enable_progress_bar": False,
-                "gradient_clip_val": module.gradient_clip,
                 "callbacks": [_Reporter(run, advance, after_step), *callbacks],
                 "plugins": [LightningEnvironment()],  # one process, also inside a SLURM job
             }

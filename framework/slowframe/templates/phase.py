@@ -212,7 +212,9 @@ def _at_full_rate(phase_rad: np.ndarray, factor: int, length: int) -> np.ndarray
     return full
 
 
-def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float, known: bool) -> Phases | None:
+def fold_at(
+    signal: np.ndarray, present: np.ndarray, rough_rate: float, known: bool
+) -> Phases | None:
     """Fold as a stroboscope would, at the strongest rate near `rough_rate` cycles a sample.
 
     The rate may be above the camera's. It is sought within 10%, and within the nearest multiples

@@ -133,8 +133,8 @@ class Frame:
 
     def with_planes(self, planes: list[np.ndarray]) -> Frame:
         """A frame of this format from planes of any number type, rounded and clipped."""
-        dtype, peak = self.format.dtype, self.format.peak
-        whole = [p if p.dtype == dtype else np.clip(p + 0.5, 0, peak).astype(dtype) for p in planes]
+        dtype = self.format.dtype
+        whole = [p if p.dtype == dtype else _rounded(p, self.format) for p in planes]
         return replace(self, planes=tuple(whole))
 
 
@@ -150,15 +150,23 @@ def fitted_size(size: tuple[int, int], pixels: float, least: int = 1) -> tuple[i
 
 
 def resized(picture: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """At (width, height): area averages going down, bilinear going up."""
-    while picture.shape[1] >= 4 * size[0] and picture.shape[0] >= 4 * size[1]:
-        if picture.shape[0] % 2 or picture.shape[1] % 2:
-            break
-        picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # fast
-    if picture.shape[1::-1] == tuple(size):
+    """At (width, height): about area averages going down, bilinear going up.
+
+    OpenCV's area filter is fast only when it halves, so a bilinear step of under 1.5 does the rest.
+    """
+    ratios = [have / wanted for have, wanted in zip(picture.shape[1::-1], size)]
+    if ratios == [1, 1]:
         return picture
-    shrinks = size[0] * size[1] < picture.shape[0] * picture.shape[1]
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+    if max(ratios) < 1.5:
+        return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
+    if min(ratios) < 1.5:
+        return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    if min(ratios) >= 3:
+        half = picture.shape[1] // 2, picture.shape[0] // 2
+        return resized(resized(picture, half), size)
+    return cv2.resize(
+        resized(picture, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA
+    )
 
 
 def usual_matrix(size: tuple[int, int]) -> int:
@@ -182,6 +190,13 @@ def reformat(frame: av.VideoFrame, format: PixelFormat) -> av.VideoFrame:
         dst_color_range=2 if format.full_range else 1,
         interpolation=_EXACT,
     )
+
+
+def _rounded(plane: np.ndarray, format: PixelFormat) -> np.ndarray:
+    whole = cv2.addWeighted(
+        plane, 1, plane, 0, 0, dtype=cv2.CV_8U if format.bits == 8 else cv2.CV_16U
+    )
+    return whole if format.bits in (8, 16) else np.minimum(whole, format.peak)
 
 
 def _views(frame: av.VideoFrame, format: PixelFormat) -> list[np.ndarray]:

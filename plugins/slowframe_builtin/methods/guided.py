@@ -23,12 +23,12 @@ from slowframe_builtin.methods.guided_module import OUTPUTS, Chooser
 from slowframe_builtin.motion import device, kernel
 from slowframe_builtin.motion.evidence import CUES, Evidence, describe
 from slowframe_builtin.motion.field import Effort, Neighbourhood
-from slowframe_builtin.motion.lessons import Lesson, make_lessons
+from slowframe_builtin.motion.lessons import Lesson, real_lessons, staged_lessons
 from slowframe_builtin.motion.renderer import MotionRenderer
 from slowframe_builtin.motion.synthesis import Recipe, Warp
 
 _FIT_NAME = "guided"
-_HELD_OUT_EVERY = 8
+_HELD_OUT_EVERY, _STEPS_PER_SCENE = 8, 10
 
 
 class Guided:
@@ -39,12 +39,14 @@ class Guided:
         fitting: Fitting,
         effort: Mapping[str, Any],
         lessons: int,
+        staged: int,
         crops: int,
         strength: float,
     ) -> None:
         self._encoder, self._decoder, self._fitting = encoder, decoder, fitting
         self._effort = Effort.of(**effort)
         self._lessons = whole("method.lessons", lessons, 1, 1000)
+        self._staged = whole("method.staged", staged, 0, 1000)
         self._crops = whole("method.crops", crops, 1, 10000)
         self._strength = float(number("method.strength", strength, 0, 2))
 
@@ -61,15 +63,16 @@ class Guided:
         fitted = _Fitted(chooser, self._strength, self._effort, warp)
         held_out: list[Lesson] = []
         if run.fits.load(_FIT_NAME) is None:
-            if not any(len(shot) > 2 for shot in shots):
+            if not (learnable := any(len(shot) > 2 for shot in shots)):
                 run.note("There was nothing to fit: that takes three frames in a row.")
-            elif self._fitting.steps:
-                with run.stage("sample"):
-                    lessons = list(make_lessons(shots, self._effort, self._lessons))
-                held_out = lessons[_HELD_OUT_EVERY - 2 :: _HELD_OUT_EVERY]
-                chooser.lessons = [x for x in lessons if not any(x is other for other in held_out)]
-            if not chooser.lessons:
+            if not learnable or not self._fitting.steps:
                 return MotionRenderer(self._effort, warp=warp)
+            with run.stage("sample"):
+                real = list(real_lessons(shots, self._effort, self._lessons))
+                count = min(self._staged, -(-self._fitting.steps // _STEPS_PER_SCENE))
+                staged = list(staged_lessons(shots, self._effort, count, self._fitting.seed))
+            held_out = real[_HELD_OUT_EVERY - 2 :: _HELD_OUT_EVERY]
+            chooser.courses = [lesson for lesson in real if lesson not in held_out], staged
 
         def after_step(step: int) -> None:
             if run.watch_every and step % run.watch_every == 0:
@@ -77,7 +80,7 @@ class Guided:
                 run.watch(step, max(shots, key=len), fitted)
 
         fit(chooser, _FIT_NAME, run, after_step)
-        chooser.lessons = ()
+        chooser.courses = ()
         if held_out:
             errors = np.array([chooser.errors(lesson, self._strength) for lesson in held_out])
             before, after = (10 * np.log10(255**2 / (errors + 1e-5))).mean(axis=0)

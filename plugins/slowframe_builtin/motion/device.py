@@ -1,21 +1,28 @@
 """The twin of `kernel.py` in torch, so that warping and summing can run on CUDA."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
-from slowframe_builtin.motion.kernel import PHASES, TAPS, lanczos_table
+from slowframe_builtin.motion.lanczos import PHASES, TAPS, lanczos_table
 
 
 def warp_and_sum(
-    planes: list[np.ndarray],
+    frames: Sequence[Sequence[np.ndarray]],
     sources: np.ndarray,
     layers: np.ndarray,
-    merge_cells: float,
     device: torch.device,
-) -> np.ndarray:
-    """As `kernel.warp_and_sum`, but every layer is sampled: a GPU gains nothing by merging them."""
+) -> list[np.ndarray]:
+    """As `kernel.warp_and_sum`, and always exact: a GPU gains nothing by the short cuts."""
+    by_layer = torch.from_numpy(layers).to(device).permute(2, 3, 0, 1)
+    return [_plane(planes, sources, by_layer) for planes in zip(*frames)]
+
+
+def _plane(planes: Sequence[np.ndarray], sources: np.ndarray, layers: torch.Tensor) -> np.ndarray:
+    device = layers.device
     height, width = planes[0].shape
-    rows, columns = layers.shape[:2]
+    rows, columns = layers.shape[2:]
     pixels = torch.from_numpy(np.stack(planes).astype(np.float32)).to(device)
     padded = torch.nn.functional.pad(pixels[None], (3, 5, 3, 5), mode="replicate")[0]
     # patches[source, y, x] is a view of the 8×8 pixels around (x, y).
@@ -23,7 +30,7 @@ def warp_and_sum(
     table = torch.from_numpy(lanczos_table()).to(device)
     y, x = (torch.arange(side, device=device) * PHASES for side in (height, width))
     out = torch.zeros(height, width, device=device)
-    for source, layer in zip(sources, torch.from_numpy(layers).to(device).permute(2, 3, 0, 1)):
+    for source, layer in zip(sources, layers):
         weight, dx, dy = torch.nn.functional.interpolate(
             layer[None], (height, width), mode="bilinear"
         )[0]

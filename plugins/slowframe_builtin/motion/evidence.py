@@ -36,7 +36,7 @@ class Evidence:
 @dataclass(frozen=True)
 class Cues:
     maps: np.ndarray
-    """(guesses, CUES, h, w), each of about unit size."""
+    """(guesses, h, w, CUES), each of about unit size."""
     outer_offsets: np.ndarray
     """(2, h, w, 2): the likeliest path, continued to the frames beyond the two sides."""
     outer_trust: np.ndarray
@@ -132,7 +132,7 @@ def describe(frames: Neighbourhood, evidence: Evidence) -> Cues:
     trust = [
         _outer_trust(frames, side, offset, blend) for side, offset in zip(sides, outer_offsets)
     ]
-    return Cues(maps, outer_offsets, np.array(trust))
+    return Cues(np.stack([cv2.merge(list(cues)) for cues in maps]), outer_offsets, np.array(trust))
 
 
 def _outer_trust(

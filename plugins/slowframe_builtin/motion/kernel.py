@@ -1,188 +1,214 @@
 """The compiled sum of warped planes. `device.py` is its twin in torch."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import cv2
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
-TAPS, PHASES = 8, 64
-_NEGLIGIBLE = 0.012
-
-
-def lanczos_table() -> np.ndarray:
-    """Row p weighs eight pixels for a place p / PHASES past the fourth."""
-    distance = np.arange(TAPS) - (TAPS // 2 - 1) - np.arange(PHASES)[:, None] / PHASES
-    weights = np.sinc(distance) * np.sinc(distance / (TAPS // 2))
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-
+from slowframe_builtin.motion.lanczos import LONGEST_RUN, PHASES, TAPS, add_run, lanczos_table
 
 _TABLE = lanczos_table().ravel()
+_NEGLIGIBLE, _MERGE_CELLS, _RUN_SLACK_CELLS = 0.012, 0.12, 0.1
+_MARGIN = LONGEST_RUN + TAPS
 
 
 def warp_and_sum(
-    planes: list[np.ndarray], sources: np.ndarray, layers: np.ndarray, merge_cells: float
-) -> np.ndarray:
-    """Float32: the sum over layers of weight(x) · planes[source](x + offset(x)).
+    frames: Sequence[Sequence[np.ndarray]],
+    sources: np.ndarray,
+    layers: np.ndarray,
+    exact: bool = False,
+) -> list[np.ndarray]:
+    """For each plane, in float32: the sum over layers of weight(x) · frames[source](x + offset(x)).
 
     `layers` is (h, w, L, 3), holding the weight and the offset in cells on a grid over the picture;
-    both are interpolated bilinearly. Layers of a plane whose offsets are within `merge_cells` are
-    sampled once, at their mean, and negligible ones not at all.
+    both are interpolated bilinearly. Unless `exact`, layers that nearly coincide are sampled once,
+    negligible ones not at all, and neighbouring pixels that move alike share one offset.
     """
-    height, width = planes[0].shape
-    padded = np.empty((len(planes), height + TAPS, width + TAPS), planes[0].dtype)
-    for plane, target in zip(planes, padded):
-        cv2.copyMakeBorder(plane, 3, 5, 3, 5, cv2.BORDER_REPLICATE, target)
-    out = np.zeros((height, width), np.float32)
-    _accumulate(padded.ravel(), sources, layers, np.float32(merge_cells), _TABLE, out)
-    return out
+    shapes = np.array([plane.shape for plane in frames[0]], np.intp)
+    sizes = (shapes + 2 * _MARGIN).prod(axis=1)
+    starts = sizes.cumsum() - sizes
+    pixels = np.empty((len(frames), sizes.sum()), frames[0][0].dtype)
+    out = np.zeros(sizes.sum(), np.float32)
+
+    def padded(flat: np.ndarray) -> list[np.ndarray]:
+        return [
+            part.reshape(shape + 2 * _MARGIN)
+            for part, shape in zip(np.split(flat, starts[1:]), shapes)
+        ]
+
+    for planes, flat in zip(frames, pixels):
+        for plane, target in zip(planes, padded(flat)):
+            cv2.copyMakeBorder(plane, *[_MARGIN] * 4, cv2.BORDER_REPLICATE, target)
+    _accumulate(pixels, shapes, starts, sources, layers, not exact, _TABLE, out)
+    return [plane[:height, :width] for plane, (height, width) in zip(padded(out), shapes)]
 
 
-@intrinsic
-def _sample(
-    _: Any, pixels: Any, start: Any, stride: Any, table: Any, across: Any, down: Any
-) -> Any:
-    """An 8×8 separable filter as eight vector operations; LLVM misses them in plain loops."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pixels, start, stride, table, across, down = arguments
-        pixel_data = context.make_array(signature.args[0])(context, builder, pixels).data
-        weights = context.make_array(signature.args[3])(context, builder, table).data
-        pixel = context.get_value_type(signature.args[0].dtype)
-        floats, integers = ir.VectorType(ir.FloatType(), TAPS), ir.VectorType(ir.IntType(32), TAPS)
-
-        def load(data: Any, index: Any, kind: Any) -> Any:
-            return builder.load(
-                builder.bitcast(builder.gep(data, [index]), kind.as_pointer()), align=1
-            )
-
-        def shuffle(vector: Any, order: list[int]) -> Any:
-            return builder.shuffle_vector(vector, vector, ir.Constant(integers, order))
-
-        column, total = load(weights, down, floats), ir.Constant(floats, [0.0] * TAPS)
-        for row in range(TAPS):
-            values = load(pixel_data, start, ir.VectorType(pixel, TAPS))
-            values = builder.sitofp(builder.zext(values, integers), floats)
-            term = builder.fmul(values, shuffle(column, [row] * TAPS), flags=["fast"])
-            total, start = builder.fadd(total, term, flags=["fast"]), builder.add(start, stride)
-        total = builder.fmul(total, load(weights, across, floats))
-        for half in (4, 2, 1):
-            total = builder.fadd(total, shuffle(total, [lane ^ half for lane in range(TAPS)]))
-        return builder.extract_element(total, ir.Constant(ir.IntType(32), 0))
-
-    return numba.float32(pixels, numba.intp, numba.intp, table, numba.intp, numba.intp), generate
-
-
-@numba.njit(inline="always", fastmath=True, error_model="numpy")
+@numba.njit(fastmath=True, error_model="numpy", _nrt=False)
 def _gather(
     layers: np.ndarray,
     sources: np.ndarray,
     row: int,
-    column: int,
     merge: float,
     kept: np.ndarray,
     kept_sources: np.ndarray,
-) -> int:
-    """Put the layers that matter between four grid points into `kept`, and count them."""
+    used: np.ndarray,
+) -> None:
+    """For each cell below a row of the grid, keep the corners of the layers that matter."""
     rows, columns, count, _ = layers.shape
-    ys, xs = (max(row, 0), min(row + 1, rows - 1)), (max(column, 0), min(column + 1, columns - 1))
-    used = 0
-    for layer in range(count):
-        heaviest = np.float32(0)
-        for corner in range(4):
-            for part in range(3):
-                kept[used, corner, part] = layers[ys[corner >> 1], xs[corner & 1], layer, part]
-            heaviest = max(heaviest, abs(kept[used, corner, 0]))
-        if heaviest < _NEGLIGIBLE and merge > 0:
-            continue
-        for other in range(used):
-            if kept_sources[other] != sources[layer]:
-                continue
-            apart = np.float32(0)
+    ys = max(row, 0), min(row + 1, rows - 1)
+    for cell in range(columns + 1):
+        xs, new = (max(cell - 1, 0), min(cell, columns - 1)), 0
+        for layer in range(count):
+            heaviest = np.float32(0)
             for corner in range(4):
-                for part in (1, 2):
-                    apart = max(apart, abs(kept[other, corner, part] - kept[used, corner, part]))
-            if apart < merge:
-                for corner in range(4):
-                    weight = kept[used, corner, 0]
-                    share = abs(weight) / (
-                        abs(weight) + abs(kept[other, corner, 0]) + np.float32(1e-12)
-                    )
-                    kept[other, corner, 0] += weight
-                    for part in (1, 2):
-                        kept[other, corner, part] += share * (
-                            kept[used, corner, part] - kept[other, corner, part]
-                        )
-                break
-        else:
-            kept_sources[used] = sources[layer]
-            used += 1
-    for corner in range(4):  # what was dropped goes to the rest
-        total = np.float32(0)
-        for layer in range(used):
-            total += kept[layer, corner, 0]
-        for layer in range(used):
-            kept[layer, corner, 0] /= total
-    return used
+                heaviest = max(heaviest, abs(layers[ys[corner >> 1], xs[corner & 1], layer, 0]))
+            if heaviest < _NEGLIGIBLE and merge > 0:
+                continue
+            for corner in range(4):
+                for part in range(3):
+                    kept[cell, new, corner, part] = layers[
+                        ys[corner >> 1], xs[corner & 1], layer, part
+                    ]
+            kept_sources[cell, new] = sources[layer]
+            for old in range(new):
+                if kept_sources[cell, old] == sources[layer] and _merged(
+                    kept, cell, old, new, merge
+                ):
+                    break
+            else:
+                new += 1
+        used[cell] = new
+        for corner in range(4):  # what was dropped goes to the rest
+            total = np.float32(0)
+            for layer in range(new):
+                total += kept[cell, layer, corner, 0]
+            for layer in range(new):
+                kept[cell, layer, corner, 0] /= total
+
+
+@numba.njit(inline="always", fastmath=True, error_model="numpy")
+def _merged(kept: np.ndarray, cell: int, old: int, new: int, merge: float) -> bool:
+    """Fold the new layer into the old one, if their offsets are within `merge` at every corner."""
+    apart = np.float32(0)
+    for corner in range(4):
+        for part in range(1, 3):
+            apart = max(apart, abs(kept[cell, old, corner, part] - kept[cell, new, corner, part]))
+    if apart >= merge:
+        return False
+    for corner in range(4):
+        weight = kept[cell, new, corner, 0]
+        share = abs(weight) / (abs(weight) + abs(kept[cell, old, corner, 0]) + np.float32(1e-12))
+        kept[cell, old, corner, 0] += weight
+        for part in range(1, 3):
+            change = kept[cell, new, corner, part] - kept[cell, old, corner, part]
+            kept[cell, old, corner, part] += share * change
+    return True
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _accumulate(
     pixels: np.ndarray,
+    shapes: np.ndarray,
+    starts: np.ndarray,
     sources: np.ndarray,
     layers: np.ndarray,
-    merge: float,
+    quick: bool,
     table: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    height, width = out.shape
     rows, columns, count, _ = layers.shape
-    scale_y, scale_x, half = np.float32(height / rows), np.float32(width / columns), np.float32(0.5)
-    step_y, step_x = np.float32(rows / height), np.float32(columns / width)
-    fine_x, fine_y = scale_x * np.float32(PHASES), scale_y * np.float32(PHASES)
-    stride, size = width + TAPS, (width + TAPS) * (height + TAPS)
-    kept, kept_sources = np.empty((count, 4, 3), np.float32), np.empty(count, np.intp)
-    # The first pixel at or past each grid point, and one more at each end.
-    tops = np.clip(
-        np.ceil((np.arange(-1, rows + 1) + 0.5) * (height / rows) - 0.5), 0, height
-    ).astype(np.intp)
-    lefts = np.clip(
-        np.ceil((np.arange(-1, columns + 1) + 0.5) * (width / columns) - 0.5), 0, width
-    ).astype(np.intp)
+    merge, slack = np.float32(quick * _MERGE_CELLS), np.float32(quick * _RUN_SLACK_CELLS)
+    kept = np.empty((columns + 1, count, 4, 3), np.float32)
+    kept_sources, used = np.empty((columns + 1, count), np.intp), np.empty(columns + 1, np.intp)
     for row in range(-1, rows):
-        for column in range(-1, columns):
-            left, right = lefts[column + 1], lefts[column + 2]
-            first = (np.float32(left) + half) * step_x - half - np.float32(column)
-            for layer in range(_gather(layers, sources, row, column, merge, kept, kept_sources)):
-                base = kept_sources[layer] * size
-                for y in range(tops[row + 1], tops[row + 2]):
+        _gather(layers, sources, row, merge, kept, kept_sources, used)
+        for plane in range(len(shapes)):
+            _paint(
+                pixels,
+                shapes[plane],
+                starts[plane],
+                row,
+                rows,
+                kept,
+                kept_sources,
+                used,
+                slack,
+                table,
+                out,
+            )
+
+
+@numba.njit(fastmath=True, error_model="numpy", _nrt=False)
+def _paint(
+    pixels: np.ndarray,
+    shape: np.ndarray,
+    start: int,
+    row: int,
+    rows: int,
+    kept: np.ndarray,
+    kept_sources: np.ndarray,
+    used: np.ndarray,
+    slack: float,
+    table: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """One plane's pixels between two rows of the grid."""
+    height, width, columns, half = shape[0], shape[1], len(used) - 1, np.float32(0.5)
+    step_y, step_x = np.float32(rows / height), np.float32(columns / width)
+    fine_y, fine_x = np.float32(PHASES) / step_y, np.float32(PHASES) / step_x
+    stride, corner = width + 2 * _MARGIN, _MARGIN - TAPS // 2 + 1
+    top, bottom, right = _first_pixel(row, rows, height), _first_pixel(row + 1, rows, height), 0
+    for cell in range(columns + 1):
+        left, right = right, _first_pixel(cell, columns, width)
+        for layer in range(used[cell]):
+            base = kept_sources[cell, layer] * pixels.shape[1] + start + corner * (stride + 1)
+            weights, xs, ys = (
+                _corners(kept, cell, layer, 0),
+                _corners(kept, cell, layer, 1),
+                _corners(kept, cell, layer, 2),
+            )
+            stretch = max(
+                abs(xs[1] - xs[0]), abs(xs[3] - xs[2]), abs(ys[1] - ys[0]), abs(ys[3] - ys[2])
+            )
+            longest = np.intp(min(1 + slack / step_x / (stretch + np.float32(1e-6)), LONGEST_RUN))
+            x = left
+            while x < right:
+                count = min(longest, right - x)
+                first = (np.float32(x) + half) * step_x - half - np.float32(cell - 1)
+                middle = first + half * np.float32(count - 1) * step_x
+                for y in range(top, bottom):
                     down = (np.float32(y) + half) * step_y - half - np.float32(row)
-                    weight, weight_step = _along(kept, layer, 0, down, first, step_x)
-                    dx, dx_step = _along(kept, layer, 1, down, first, step_x)
-                    dy, dy_step = _along(kept, layer, 2, down, first, step_x)
-                    for x in range(left, right):
-                        at_x = min(
-                            max(x * PHASES + np.intp(np.rint(dx * fine_x)), 0), (width - 1) * PHASES
-                        )
-                        at_y = min(
-                            max(y * PHASES + np.intp(np.rint(dy * fine_y)), 0),
-                            (height - 1) * PHASES,
-                        )
-                        start = base + at_y // PHASES * stride + at_x // PHASES
-                        value = _sample(
-                            pixels, start, stride, table, at_x % PHASES * TAPS, at_y % PHASES * TAPS
-                        )
-                        out[np.uintp(y), np.uintp(x)] += weight * value
-                        weight, dx, dy = weight + weight_step, dx + dx_step, dy + dy_step
+                    at_x = x * PHASES + np.intp(np.rint(_between(xs, down, middle)[0] * fine_x))
+                    at_y = y * PHASES + np.intp(np.rint(_between(ys, down, middle)[0] * fine_y))
+                    at_x = min(max(at_x, (1 - count) * PHASES), (width - 1) * PHASES)
+                    at_y = min(max(at_y, 0), (height - 1) * PHASES)
+                    window = base + at_y // PHASES * stride + at_x // PHASES, stride
+                    weight, slope = _between(weights, down, first)
+                    phases, run = (at_x % PHASES, at_y % PHASES), (start + y * stride + x, count)
+                    add_run(pixels, window, table, phases, out, run, (weight, slope * step_x))
+                x += count
+
+
+@numba.njit(inline="always")
+def _first_pixel(point: int, points: int, side: int) -> int:
+    """The first pixel at or past a grid point."""
+    return min(max(int(np.ceil((point + 0.5) * side / points - 0.5)), 0), side)
+
+
+@numba.njit(inline="always")
+def _corners(kept: np.ndarray, cell: int, layer: int, part: int) -> tuple[float, ...]:
+    return (
+        kept[cell, layer, 0, part],
+        kept[cell, layer, 1, part],
+        kept[cell, layer, 2, part],
+        kept[cell, layer, 3, part],
+    )
 
 
 @numba.njit(inline="always", fastmath=True)
-def _along(
-    kept: np.ndarray, layer: int, part: int, down: float, first: float, step: float
-) -> tuple[float, float]:
-    """A value at a row's first pixel, and its change with each pixel."""
-    left = kept[layer, 0, part] + down * (kept[layer, 2, part] - kept[layer, 0, part])
-    right = kept[layer, 1, part] + down * (kept[layer, 3, part] - kept[layer, 1, part])
-    return left + first * (right - left), step * (right - left)
+def _between(corners: tuple[float, ...], down: float, across: float) -> tuple[float, float]:
+    """The bilinear value within a cell, and its change from the cell's left to its right."""
+    left = corners[0] + down * (corners[2] - corners[0])
+    right = corners[1] + down * (corners[3] - corners[1])
+    return left + across * (right - left), right - left

@@ -13,9 +13,8 @@ from slowframe_builtin.motion.kernel import warp_and_sum
 
 SOFTENING_CELLS = (0.4, 1.25)
 """The widths of the two blurs that a fit may mix in, or take away."""
-_MERGE_CELLS = 0.12
 _GRAIN_GAIN, _GRAIN_LEVELS, _GRAIN_PX = 0.3, 1.0, 0.7
-Warp = Callable[[list[np.ndarray], np.ndarray, np.ndarray, float], np.ndarray]
+Warp = Callable[[Sequence[Sequence[np.ndarray]], np.ndarray, np.ndarray], list[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -45,16 +44,13 @@ def synthesize(
     layers = cv2.merge([part for w, o in zip(recipe.weights, recipe.offsets) for part in (w, o)])
     layers = layers.reshape(*layers.shape[:2], -1, 3)
     like = frames[used[0]]
-    made = []
-    for index in range(len(like.planes)):
-        plane = warp(
-            [frames[position].planes[index] for position in used], sources, layers, _MERGE_CELLS
+    made = warp([frames[position].planes for position in used], sources, layers)
+    for index in range(3 if like.format.model == "rgb" else 1):
+        if recipe.softening is not None:
+            made[index] = _softened(made[index], recipe.softening)
+        made[index] = _regrained(
+            made[index], 4 * share * (1 - share), span * like.format.peak / 255
         )
-        if index < (3 if like.format.model == "rgb" else 1):
-            if recipe.softening is not None:
-                plane = _softened(plane, recipe.softening)
-            plane = _regrained(plane, 4 * share * (1 - share), span * like.format.peak / 255)
-        made.append(plane)
     return like.with_planes(made)
 
 

@@ -3,9 +3,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from media import pan, read_video, write_video
 from omegaconf import OmegaConf
 
+from media import pan, read_video, write_video
 from slowframe.cli.main import run_command
 
 ROOT = Path(__file__).parents[3]

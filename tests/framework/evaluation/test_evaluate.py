@@ -3,8 +3,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from media import CARPHONE, pan, psnr, write_folder, write_video
 
+from media import CARPHONE, pan, psnr, write_folder, write_video
 from slowframe.evaluation.appearance import pulse
 from slowframe.evaluation.holdout import HoldOut
 from slowframe.video.clip import Clip

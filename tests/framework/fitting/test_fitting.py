@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from media import CARPHONE, read_folder, read_video, write_folder
 
 import slowframe
+from media import CARPHONE, read_folder, read_video, write_folder
 
 FRAMES = read_video(CARPHONE, 5)[::2, 40:72, 60:100].copy()
 TOY = {

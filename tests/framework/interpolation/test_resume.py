@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from media import pan, read_folder, read_video, tone, write_folder, write_video
 
+from media import pan, read_folder, read_video, tone, write_folder, write_video
 from slowframe.video import sinks
 
 STATE = Path(".out.mp4.slowframe")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from media import BIKES, CARPHONE, pan, psnr, read_folder, write_folder, write_video
 
 import slowframe
+from media import BIKES, CARPHONE, pan, psnr, read_folder, write_folder, write_video
 from slowframe.interpolation.scan import Scan
 from slowframe.run import Run
 from slowframe.video.source import Reading, open_source

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from media import decoded, pan, psnr, read_folder, write_folder, write_video
 
+from media import decoded, pan, psnr, read_folder, write_folder, write_video
 from slowframe.interpolation.plan import Plan
 from slowframe.interpolation.timemap import Ramp, TimeMap
 from slowframe.video.timing import regularize

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from media import pan, write_folder
 from playwright.sync_api import expect, sync_playwright
 from wandb.proto.wandb_internal_pb2 import Record
 
+from media import pan, write_folder
 from slowframe.cli.main import run_command
 from slowframe.reporting.dashboards import workspaces
 

@@ -2,6 +2,7 @@ import csv
 import statistics
 
 import pytest
+
 from media import pan, write_folder
 
 

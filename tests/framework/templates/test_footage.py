@@ -6,9 +6,9 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
-from media import CARPHONE, psnr, read_folder, read_video, texture, write_folder, write_video
 
 import slowframe
+from media import CARPHONE, psnr, read_folder, read_video, texture, write_folder, write_video
 from slowframe.evaluation.scenes import Scene
 from slowframe.jobs.template import phase_error_deg
 
@@ -102,7 +102,9 @@ def in_a_wide_shot(frames, zoom=0.0, shake_px=0.0):
 def test_a_small_part_under_a_moving_camera(camera):
     turns = np.arange(100) / 9.6
     found = slowframe.template(in_a_wide_shot(filmed(turns), **camera), overrides=PHASES_ONLY)
-    assert np.isfinite(found.phase_rad).mean() > 0.9 and phase_error_deg(found.phase_rad, turns) < 12
+    assert (
+        np.isfinite(found.phase_rad).mean() > 0.9 and phase_error_deg(found.phase_rad, turns) < 12
+    )
 
 
 def test_region_chooses_between_two_motions():

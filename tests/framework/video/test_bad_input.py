@@ -8,6 +8,7 @@ import av
 import numpy as np
 import pytest
 import tifffile
+
 from media import pan, tone, write_folder, write_video
 
 

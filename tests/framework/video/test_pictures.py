@@ -6,8 +6,9 @@ import av
 import numpy as np
 import pytest
 import tifffile
-from media import decoded, pan, psnr, read_folder, read_video, write_folder, write_video
 from PIL import Image
+
+from media import decoded, pan, psnr, read_folder, read_video, write_folder, write_video
 
 COLOUR = (200, 40, 60)
 

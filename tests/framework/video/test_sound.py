@@ -1,6 +1,7 @@
 import av
 import numpy as np
 import pytest
+
 from media import pan, read_sound, tone, write_video
 
 
