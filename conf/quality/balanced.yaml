@@ -5,7 +5,7 @@ staged: 24
 
 # For method=guided. Motion is found at about `pixels`; `half` searches at half that size again.
 guided:
-  pixels: 110000
+  pixels: 70000
   continued: true
   searches:
     - flow: ${flow}
@@ -17,7 +17,7 @@ guided:
 
 # For method=flow.
 unfitted:
-  pixels: 110000
+  pixels: 90000
   continued: false
   searches:
     - flow: ${flow}

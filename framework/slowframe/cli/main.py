@@ -1,5 +1,6 @@
 """The command's entry point: the only code that exits."""
 
+import gc
 import io
 import signal
 import sys
@@ -19,7 +20,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run_command(sys.argv[1:]))
+    # Collecting among the million objects of torch and Lightning costs seconds, at both ends.
+    gc.set_threshold(50_000)
+    status = run_command(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run_command(words: Sequence[str]) -> int:

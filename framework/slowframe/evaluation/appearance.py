@@ -19,7 +19,7 @@ def grain(picture: np.ndarray) -> float:
 
 
 def pulse(pictures: Iterable[np.ndarray], slow: int) -> dict[str, float]:
-    """For each of LOOKS, the new frames' over their two source frames', where it is furthest from 1.
+    """Each of LOOKS in the new frames over the source frames', where it is furthest from 1.
 
     Every `slow`-th of the float pictures is a source frame. Ratios are of sums over all gaps.
     """

@@ -39,7 +39,7 @@ def cost_of(words: Sequence[str]) -> Cost:
 
 
 def minterpolate_s(path: Path, slow: Fraction) -> float:
-    """Decoding, the filter at its best, and x264 at its defaults, as the ffmpeg program runs them."""
+    """Decoding, the filter at its best, and x264 at its defaults, as ffmpeg runs them."""
     started = time.perf_counter()
     with (
         open_container(path) as source,

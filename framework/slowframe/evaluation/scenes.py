@@ -49,7 +49,7 @@ class _Canvas:
         distance = np.hypot(along - np.clip(along, 0, np.float32(length * self._unit)), across)
         cover = np.clip(radius * self._unit - distance + 0.5, 0, 1)[..., None]
         shade = cv2.remap(self._grain, along, across, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
-        part += cover * (shade[..., None] * np.float32(colour) - part)
+        part += cover * (shade[..., None] * np.array(colour, np.float32) - part)
 
 
 def _demo(canvas: _Canvas, angle: float) -> None:
@@ -179,4 +179,4 @@ class Scene:
 
         shade = 1 + 0.16 * mottle(6, size) + 0.09 * mottle(24, size) + 0.05 * mottle(70, size)
         grain = 0.88 + 0.1 * mottle(36, (self.height, self.height))
-        return shade[..., None] * np.float32((0.16, 0.24, 0.3)), grain
+        return shade[..., None] * np.array((0.16, 0.24, 0.3), np.float32), grain

@@ -1,6 +1,6 @@
 """An encoder and a decoder as one network, and the layers that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -10,7 +10,7 @@ from slowframe.config.settings import whole
 from slowframe.contracts import DecoderFactory, EncoderFactory
 
 LEAK = 0.1
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "lrelu": partial(nn.LeakyReLU, LEAK),
     "relu": nn.ReLU,
     "elu": nn.ELU,

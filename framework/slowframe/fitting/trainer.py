@@ -58,7 +58,7 @@ def _train(module: ClipModule, device: torch.device, run: Run, after_step: After
     with _contained(), seeded(fitting.seed), run.stage("fit", fitting.steps) as advance:
         try:
             callbacks = [instantiate(c, _convert_="all") for c in options.pop("callbacks")]
-            fixed = {
+            fixed: dict[str, Any] = {
                 "devices": 1,
                 "max_steps": fitting.steps,
                 "logger": False,

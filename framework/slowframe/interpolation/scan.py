@@ -71,7 +71,7 @@ class Scan:
         floor = 0.02 * self._span
         spreads = [float(cv2.meanStdDev(picture)[1].mean()) for picture in (first, second)]
         means = [np.float32(cv2.mean(picture)[:3]) for picture in (first, second)]
-        plain = float(cv2.absdiff(first, second).mean()) / (np.mean(spreads) + floor)
+        plain = float(cv2.absdiff(first, second).mean() / (np.mean(spreads) + floor))
         if plain < _CUT_MISMATCH / 4:
             return plain
         # A change of exposure keeps hue, so one gain and one offset serve all three channels.
@@ -118,9 +118,9 @@ class Scan:
 
     def repeats(self, times_s: Sequence[Fraction]) -> list[int]:
         """Frames in a brief run that changes next to nothing, with motion before and after it."""
-        changes, found = self._changes, []
+        found: list[int] = []
         start = 1
-        while start < len(changes) - 1:
+        while start < len(self._changes) - 1:
             length = self._repeat_length(start, times_s)
             found += range(start, start + length)
             start += length + 1

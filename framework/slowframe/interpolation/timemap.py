@@ -33,7 +33,7 @@ class TimeMap:
             raise BadInput("The stretches of ramp= overlap; give each time one factor.")
         pieces = [piece for ramp in ordered for piece in _pieces(ramp)]
         factor_at_zero = [factor for start, factor in pieces if start <= 0][-1:] or [Fraction(1)]
-        pieces = [(Fraction(0), *factor_at_zero), *(piece for piece in pieces if piece[0] > 0)]
+        pieces = [(Fraction(0), factor_at_zero[0]), *(piece for piece in pieces if piece[0] > 0)]
         self._source_s = [start for start, _ in pieces]
         self._factors = [slow * factor for _, factor in pieces]
         self._output_s = [Fraction(0)]

@@ -145,7 +145,9 @@ def _samples(settings: Settings, run: Run) -> Iterator[_Sample]:
 def _error_strip(made: np.ndarray, truth: np.ndarray) -> np.ndarray:
     error = heat(np.abs(made - truth).mean(axis=2) / _FULL_ERROR, truth / 255)
     size = fitted_size(truth.shape[1::-1], _WORST_SIZE_PX)  # type: ignore[arg-type]
-    return np.hstack([resized(np.float32(p), size) for p in (truth / 255, made / 255, error)])
+    return np.hstack(
+        [resized(p.astype(np.float32), size) for p in (truth / 255, made / 255, error)]
+    )
 
 
 def _report(record: Record, table: list[dict[str, Any]], scores: _Scores) -> None:

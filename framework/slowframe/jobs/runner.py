@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
+import cv2
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
@@ -29,6 +30,7 @@ _OBJECTIVES = ("metrics/psnr", "template/phase_error_deg")
 def run_job(config: DictConfig, sweep_id: str) -> float | None:
     """Return the figure that a Hydra sweeper may optimise. In a sweep, failure is only recorded."""
     _keep_freed_memory()
+    cv2.setNumThreads(1)  # each core gets whole frames from us, and its own threads would compete
     hydra = HydraConfig.get()
     in_sweep, started = hydra.mode == RunMode.MULTIRUN, time.perf_counter()
     words = cast(list[str], OmegaConf.to_container(hydra.overrides.task))

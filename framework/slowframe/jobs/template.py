@@ -157,8 +157,8 @@ def run(settings: Settings, record: Record) -> None:
         template_page.add_refusal(record.page, refusal)
         raise
     _record_rhythm(record, study.rhythm)
-    if isinstance(given, Scene) and not settings["start"]:
-        error = phase_error_deg(study.phase_rad, given.turns[study.samples.positions])
+    if isinstance(given, Scene):
+        error = phase_error_deg(study.phase_rad, given.turns[list(clip.indices)])
         result["phase_error_deg"] = record.summary["template/phase_error_deg"] = error
     if pipeline.synthesis.vote == "none":
         return

@@ -180,7 +180,7 @@ def _add_slices(page: Page, study: Study, cycle: np.ndarray, swing: np.ndarray) 
         )
         cycle = cycle[:, y : y + max(height, 1), x : x + max(width, 1)]
     voted = np.stack(
-        [cv2.GaussianBlur(resized(np.float32(p / 255), size), (0, 0), 0.7)[row] for p in cycle]
+        [cv2.GaussianBlur(resized(p / np.float32(255), size), (0, 0), 0.7)[row] for p in cycle]
     )
     both = [cv2.resize(p, (400, 240), interpolation=cv2.INTER_NEAREST) for p in (reordered, voted)]
     picture = png(np.hstack([both[0], np.ones((240, 8, 3)), both[1]]))

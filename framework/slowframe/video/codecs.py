@@ -26,7 +26,7 @@ class _Codec:
 
 
 _CODECS = {
-    "h264": _Codec("libx264", ("mp4", "mov", "matroska"), crf=14),
+    "h264": _Codec("libx264", ("mp4", "mov", "matroska"), crf=12),
     "hevc": _Codec("libx265", ("mp4", "mov", "matroska"), crf=14, least_side=16),
     "vp9": _Codec("libvpx-vp9", ("mp4", "matroska", "webm"), crf=10, worst_crf=63),
     "av1": _Codec("libsvtav1", ("mp4", "matroska", "webm"), crf=10, worst_crf=63, least_side=32),
@@ -64,7 +64,11 @@ class Encoding:
         even = "ipratio=1.1:pbratio=1.0"
         match self.codec:
             case "h264":
-                return {"crf": crf, "preset": "veryfast", "x264-params": f"stitchable=1:{even}"}
+                return {
+                    "crf": crf,
+                    "preset": "superfast",
+                    "x264-params": f"stitchable=1:bframes=0:{even}",
+                }
             case "hevc":
                 params = f"log-level=none:open-gop=0:{even}{self._hdr10(50000, 10000, 'x265')}"
                 return {"crf": crf, "preset": "veryfast", "x265-params": params}

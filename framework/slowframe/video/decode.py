@@ -84,7 +84,7 @@ class VideoFile:
 
     def _decoded(self, from_s: Fraction = Fraction(0)) -> Iterator[av.VideoFrame]:
         """Frames with rising timestamps, made up from the frame rate where the file has none."""
-        step = max(1, round(1 / ((self.claimed_fps or [25])[0] * self.tick_s)))
+        step = max(1, round(1 / ((self.claimed_fps or [Fraction(25)])[0] * self.tick_s)))
         last: int | None = None
         try:
             for frame in self._raw(from_s):

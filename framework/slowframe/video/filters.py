@@ -14,7 +14,7 @@ def filtered(frames: Iterable[AnyFrame], *filters: tuple[str, str]) -> Iterator[
     frames = iter(frames)
     if (first := next(frames, None)) is None:
         return
-    graph = av.filter.Graph()
+    graph: av.filter.Graph = av.filter.Graph()
     sink = "buffersink" if isinstance(first, av.VideoFrame) else "abuffersink"
     nodes = [source_node(graph, first), *(graph.add(*f) for f in filters), graph.add(sink)]
     graph.link_nodes(*nodes).configure()

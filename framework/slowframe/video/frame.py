@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, cast
 
 import av
 import cv2
@@ -201,7 +201,7 @@ def _rounded(plane: np.ndarray, format: PixelFormat) -> np.ndarray:
 
 def _views(frame: av.VideoFrame, format: PixelFormat) -> list[np.ndarray]:
     views = [
-        np.frombuffer(plane, format.dtype).reshape(plane.height, -1)[:, : plane.width]
+        np.frombuffer(cast(bytes, plane), format.dtype).reshape(plane.height, -1)[:, : plane.width]
         for plane in frame.planes
     ]
     return [views[2], *views[:2], *views[3:]] if format.model == "rgb" else views

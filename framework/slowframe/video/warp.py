@@ -23,5 +23,5 @@ def flow_for(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The same motion for a picture of another (height, width)."""
     if flow.shape[:2] == shape[:2]:
         return flow
-    scale = np.diag(np.float32([shape[1] / flow.shape[1], shape[0] / flow.shape[0]]))
+    scale = np.diag(np.array([shape[1] / flow.shape[1], shape[0] / flow.shape[0]], np.float32))
     return cv2.resize(cv2.transform(flow, scale), shape[1::-1], interpolation=cv2.INTER_LINEAR)

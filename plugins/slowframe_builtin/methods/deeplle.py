@@ -119,7 +119,7 @@ class _LazyFits:
 
     def _fit_once(self, frames: Clip, pictures: np.ndarray, gain: float, offset: float) -> _Window:
         method, run = self._method, self._run
-        references = np.float32(gain * pictures + offset)
+        references = (gain * pictures + offset).astype(np.float32)
         with seeded(method.fitting.seed):
             network = EncoderDecoder(method.encoder, method.decoder, 3, 3, skips=False)
         module = LatentLine(

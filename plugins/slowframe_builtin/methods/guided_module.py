@@ -46,7 +46,10 @@ class Chooser(ClipModule):
         self, cues: Tensor, log_weights: Tensor, strength: float = 1.0
     ) -> tuple[Tensor, Tensor]:
         """Weights (B, guesses, 2, h, w) and amounts of the extras (B, 3, h, w), on the grid."""
-        raw = self.network(cues.flatten(0, 1).permute(0, 3, 1, 2)).contiguous()
+        pictures = cues.flatten(0, 1).permute(0, 3, 1, 2)
+        # One large guess at a time stays in the CPU's cache.
+        together = len(pictures) if self.training or self.device.type != "cpu" else 1
+        raw = torch.cat([self.network(part).contiguous() for part in pictures.split(together)])
         both, side, extras = raw.unflatten(0, cues.shape[:2]).split([1, 1, OUTPUTS - 2], dim=2)
         logits = log_weights + strength * torch.cat([both + side, both - side], dim=2)
         weights = logits.flatten(1, 2).softmax(dim=1).view_as(logits)

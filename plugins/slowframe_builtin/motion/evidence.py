@@ -10,7 +10,7 @@ from slowframe.video.warp import flow_for, warped
 from slowframe_builtin.motion.field import Neighbourhood, blurred, inside, length
 from slowframe_builtin.motion.guesses import Guesses, Side
 
-_MEAN_RGB = np.float32([[1, 1, 1, 0]]) / 3
+_MEAN_RGB = np.array([[1, 1, 1, 0]], np.float32) / 3
 _POWER, _FLOOR = 2.5, 2.0
 _EDGE_ERROR, _EDGE_ERROR_PER_CELL, _UNSEEN_ERROR = 6, 1.4, 30
 _SAME_LEVELS = 8
@@ -61,10 +61,8 @@ def weigh(frames: Neighbourhood, guesses: Guesses, fine: bool = True) -> Evidenc
     usual = (velocities[0] + velocities[1]) / 2
     errors, likelihoods = [], []
     for velocity, pair, (first, second) in zip(velocities, offsets, seen):
-        error = _difference(
-            *(warped(p, flow_for(o, p.shape)) for p, o in zip(pictures, pair)),
-            frames.field.grid_size,
-        )
+        before, after = (warped(p, flow_for(o, p.shape)) for p, o in zip(pictures, pair))
+        error = _difference(before, after, frames.field.grid_size)
         blind = _EDGE_ERROR + _EDGE_ERROR_PER_CELL * length(velocity - usual)
         blind += _UNSEEN_ERROR * (1 - np.maximum(first, second))
         errors.append(blind + first * second * (error - blind))
@@ -72,9 +70,9 @@ def weigh(frames: Neighbourhood, guesses: Guesses, fine: bool = True) -> Evidenc
             (0.8 * blurred(errors[-1], 1.2) + 0.2 * blurred(errors[-1], 3) + _FLOOR)
             ** np.float32(-_POWER)
         )
-    nearness = np.float32([1 - abs(side.lag) for side in sides]).clip(1e-6)[:, None, None] * (
-        seen + 1e-3
-    )
+    nearness = np.array([1 - abs(side.lag) for side in sides], np.float32).clip(1e-6)[
+        :, None, None
+    ] * (seen + 1e-3)
     shares = np.array(likelihoods)
     weights = (shares / shares.sum(axis=0))[:, None] * (
         nearness / nearness.sum(axis=1, keepdims=True)

@@ -18,7 +18,8 @@ from slowframe.video.warp import flow_for, pixel_grid, warped
 
 T = TypeVar("T")
 _LEAST_SIDE = 64
-_HUE = np.float32([[1.5, 0, -1.5, 0, 128]])
+_WORTH_SHRINKING = 1.7  # a picture a little over the working size is best left as it is
+_HUE = np.array([[1.5, 0, -1.5, 0, 128]], np.float32)
 _AGREEMENT_CELLS = 0.15
 
 
@@ -55,7 +56,9 @@ class Field:
 
     def __init__(self, shot: Clip, effort: Effort, level: int = 0) -> None:
         self.shot, self.effort, self._level = shot, effort, level
-        sides = fitted_size(shot.size, effort.pixels, _LEAST_SIDE)
+        pixels = shot.size[0] * shot.size[1]
+        wanted = effort.pixels if pixels > _WORTH_SHRINKING * effort.pixels else pixels
+        sides = fitted_size(shot.size, wanted, _LEAST_SIDE)
         width, height = (-(-side // 2 ** (level + 1)) for side in sides)
         self.size, self.grid_size = (2 * width, 2 * height), (width, height)
         self._cache = SharedCache((16 + WORKERS) * (6 + 2 * len(effort.searches)))

@@ -171,7 +171,7 @@ def _paint(
             stretch = max(
                 abs(xs[1] - xs[0]), abs(xs[3] - xs[2]), abs(ys[1] - ys[0]), abs(ys[3] - ys[2])
             )
-            longest = np.intp(min(1 + slack / step_x / (stretch + np.float32(1e-6)), LONGEST_RUN))
+            longest = int(min(1 + slack / step_x / (stretch + np.float32(1e-6)), LONGEST_RUN))
             x = left
             while x < right:
                 count = min(longest, right - x)

@@ -1,7 +1,8 @@
 """Scenes staged from the clip's own pictures, in which the frame between two others is known.
 
 Real triplets span twice the gap that will be filled, and their paths are so uncertain that they say
-little about what hides what. Here pieces cut from the frames cross one another at the clip's speeds.
+little about what hides what. Here pieces cut from the frames cross one another at the clip's
+speeds.
 """
 
 from collections.abc import Sequence

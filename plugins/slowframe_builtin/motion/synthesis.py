@@ -56,9 +56,10 @@ def synthesize(
 
 def _softened(plane: np.ndarray, amounts: np.ndarray) -> np.ndarray:
     result, cell_px = plane.copy(), plane.shape[1] / amounts.shape[2]
+    trusted = min(1, 2 / cell_px)  # the fit never saw detail finer than its working size
     for amount, sigma in zip(amounts, SOFTENING_CELLS):
         change = cv2.subtract(blurred(plane, max(sigma * cell_px, 0.3)), plane)
-        cv2.accumulateProduct(change, cv2.resize(amount, plane.shape[::-1]), result)
+        cv2.accumulateProduct(change, cv2.resize(trusted * amount, plane.shape[::-1]), result)
     return result
 
 
