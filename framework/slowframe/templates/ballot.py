@@ -8,7 +8,7 @@ from slowframe.templates.signals import runs
 
 TURN = 2 * np.pi
 MOST_VOTES, _ENOUGH_VOTES = 15, 7
-_SAMPLED_FRAMES, _CLOSE_FRAMES = 0.125, 0.3
+_SAMPLED_FRAMES, _CLOSE_FRAMES = 0.2, 0.3
 _MOST_PASSES = 63
 
 
@@ -33,7 +33,7 @@ class Ballot:
 def nearest_ballots(phase_rad: np.ndarray, count: int, period: float) -> dict[int, Ballot]:
     """A ballot for each template frame whose phase was sampled. NaN frames do not vote.
 
-    A phase counts as sampled when a frame is within half a template step, or an eighth of a frame.
+    A phase counts as sampled when a frame is within half a template step, or a fifth of a frame.
     """
     usable = np.flatnonzero(np.isfinite(phase_rad))
     frame_rad = TURN / max(period, 8)

@@ -101,7 +101,7 @@ class _LazyFits:
             yield from self._latest[2].render(shot, list(group))
 
     def _fitted(self, frames: Clip) -> _Window:
-        """As published if that works; if it collapses, again with colours moved to mid-grey."""
+        """As published if that works; if it collapses, again from and around mid-grey."""
         pictures = np.stack([frame.rgb() for frame in frames]).clip(0, 1)
         mean = float(pictures.mean())
         gain = 0.45 / max(float(np.abs(pictures - mean).max()), 1e-3)
@@ -122,6 +122,8 @@ class _LazyFits:
         references = (gain * pictures + offset).astype(np.float32)
         with seeded(method.fitting.seed):
             network = EncoderDecoder(method.encoder, method.decoder, 3, 3, skips=False)
+        if again := (gain, offset) != (1, 0):
+            network.start_at_zero()
         module = LatentLine(
             network, method.fitting, references, frames.times_s, method.nodes(len(frames))
         )
@@ -141,7 +143,7 @@ class _LazyFits:
                 check()
 
         name = hashlib.sha256(np.stack([f.planes[0] for f in frames]).tobytes()).hexdigest()[:16]
-        fit(module, name + ("" if (gain, offset) == (1, 0) else "-centred"), run, after_step)
+        fit(module, name + "-centred" * again, run, after_step)
         error = float(np.mean(((check() - references) / gain) ** 2))
         run.result.setdefault("reference_psnr", []).append(-10 * np.log10(max(error, 1e-10)))
         return window
