@@ -9,6 +9,7 @@ from skimage.metrics import structural_similarity
 from torch import nn
 
 from slowframe_builtin import decoders, encoders, losses, schedules
+from slowframe_builtin.methods.soap import Soap
 
 
 def test_resnet18_has_the_published_weights_less_its_classifier():
@@ -59,3 +60,25 @@ def test_schedules():
     halving, cosine = schedules.Halving([0.5, 0.75]), schedules.Cosine(0.1)
     assert [halving(step, 5000) for step in (0, 2499, 2500, 3749, 3750)] == [1, 1, 0.5, 0.5, 0.25]
     assert [cosine(step, 100) for step in (0, 50, 100)] == pytest.approx([0.1, 0.5, 0])
+
+
+@pytest.mark.parametrize("activation", ["lrelu", "relu", "elu", "selu"])
+def test_the_deep_decoder_starts_unsaturated(activation):
+    torch.manual_seed(0)
+    decoder = decoders.Paper([16], [16], 3, [16] * 4, activation, 0.0)
+    assert decoder([torch.randn(1, 16, 3, 3)]).std() < 3
+
+
+def test_soap_solves_correlated_least_squares_where_adam_lags():
+    def error(optimizer):
+        torch.manual_seed(0)
+        inputs, truth = torch.randn(200, 1) + 0.03 * torch.randn(200, 8), torch.randn(8, 3)
+        layer = nn.Linear(8, 3)
+        descent = optimizer(layer.parameters(), lr=0.05)
+        for _ in range(150):
+            descent.zero_grad()
+            (layer(inputs) - inputs @ truth).square().mean().backward()
+            descent.step()
+        return (layer.weight.T - truth).abs().mean().item()
+
+    assert error(Soap) < 0.05 < error(torch.optim.Adam)

@@ -11,7 +11,7 @@ from slowframe_builtin.motion.field import Neighbourhood, blurred, inside, lengt
 from slowframe_builtin.motion.guesses import Guesses, Side
 
 _MEAN_RGB = np.array([[1, 1, 1, 0]], np.float32) / 3
-_POWER, _FLOOR = 2.5, 2.0
+_FLOOR = 2.0
 _EDGE_ERROR, _EDGE_ERROR_PER_CELL, _UNSEEN_ERROR = 6, 1.4, 30
 _SAME_LEVELS = 8
 
@@ -44,7 +44,7 @@ class Cues:
 
 
 def weigh(frames: Neighbourhood, guesses: Guesses, fine: bool = True) -> Evidence:
-    """A guess weighs (its two samples' blurred difference + 2)^−2.5, on 0 to 255.
+    """A guess weighs (its two samples' blurred difference + 2)^−2, on 0 to 255.
 
     Where a sample lies outside its frame it gets no weight, and the guess is judged by its distance
     from the first search's motion.
@@ -66,10 +66,8 @@ def weigh(frames: Neighbourhood, guesses: Guesses, fine: bool = True) -> Evidenc
         blind = _EDGE_ERROR + _EDGE_ERROR_PER_CELL * length(velocity - usual)
         blind += _UNSEEN_ERROR * (1 - np.maximum(first, second))
         errors.append(blind + first * second * (error - blind))
-        likelihoods.append(
-            (0.8 * blurred(errors[-1], 1.2) + 0.2 * blurred(errors[-1], 3) + _FLOOR)
-            ** np.float32(-_POWER)
-        )
+        doubt = 0.8 * blurred(errors[-1], 1.2) + 0.2 * blurred(errors[-1], 3) + _FLOOR
+        likelihoods.append(1 / np.square(doubt))
     nearness = np.array([1 - abs(side.lag) for side in sides], np.float32).clip(1e-6)[
         :, None, None
     ] * (seen + 1e-3)

@@ -11,6 +11,7 @@ REACH = 3
 """How many frames beyond the gap, on each side, shape a path."""
 _CAMERA_TAPS = (0.01, -0.025, 0.03, 0.03, -0.025, 0.01)
 _LONE_ACCELERATION, _UNSEEN_CAMERA = 0.6, 0.3
+_SLOWER = 0.6  # the guess that stands in where a shot has no neighbouring gap
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,13 @@ def make_guesses(frames: Neighbourhood, first: int, second: int, share: float) -
     bend += 4 * share * (1 - share) * _camera_shake(frames, first, second)
     if effort.continued:
         for side, plain in zip(sides, list(velocities)):
-            if side.beyond is not None:
-                flow = frames.flow(side.position, side.beyond)
-                crossing = (flow - side.onward(np.zeros_like(flow))) / side.stride
-                sign = -np.sign(side.stride).item()
-                plain = sign * _carried(sign * crossing, abs(side.lag))
-            velocities.append(plain)
+            if side.beyond is None:
+                velocities.append(_SLOWER * plain)
+                continue
+            flow = frames.flow(side.position, side.beyond)
+            crossing = (flow - side.onward(np.zeros_like(flow))) / side.stride
+            sign = -np.sign(side.stride).item()
+            velocities.append(sign * _carried(sign * crossing, abs(side.lag)))
         velocities.append(np.zeros_like(bend))
     return Guesses(sides, velocities, bend)
 

@@ -11,6 +11,7 @@ from slowframe_builtin.motion.lanczos import LONGEST_RUN, PHASES, TAPS, add_run,
 _TABLE = lanczos_table().ravel()
 _NEGLIGIBLE, _MERGE_CELLS, _RUN_SLACK_CELLS = 0.012, 0.12, 0.1
 _MARGIN = LONGEST_RUN + TAPS
+# `_nrt=False` below turns off the counting of references to arrays, a third of the time.
 
 
 def warp_and_sum(

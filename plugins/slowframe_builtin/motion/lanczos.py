@@ -1,4 +1,7 @@
-"""Lanczos sampling of a run of pixels, as vector operations that LLVM misses in plain loops."""
+"""Lanczos sampling of a run of pixels, as vector operations that LLVM misses in plain loops.
+
+Numba's cache watches only kernel.py: after a change here, touch that file.
+"""
 
 from typing import Any
 

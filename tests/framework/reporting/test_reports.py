@@ -28,7 +28,7 @@ def runs(tmp_path_factory):
     root = tmp_path_factory.mktemp("reports")
     cut = write_folder(root / HOSTILE, np.concatenate([pan(10), pan(4, seed=5)]))
     short = write_folder(root / "short", pan(5))
-    small = ["scene.height=48", "scene.frames=60", "scene.cycles=8.2", "frames=12"]
+    small = ["scene.height=48", "scene.frames=60", "scene.cycles=8.2", "frames=12", "method=flow"]
     sweep = ["--multirun", "activation=relu,elu", "dropout=0,0.5", "metrics=[psnr]"]
     jobs = {
         "interpolate": ["interpolate", cut, "steps=4"],

@@ -35,7 +35,7 @@ def true_cycle(found, turns, name="fan"):
 def test_command_and_its_files(command):
     turns = np.arange(90) / 7.3
     write_video("in.mp4", filmed(turns), 30, metadata={"com.android.capture.fps": "240"})
-    made = command("template", "in.mp4", "out.mp4", "frames=24")
+    made = command("template", "in.mp4", "out.mp4", "frames=24", "fill=none")
     result = made.result
     assert result["periodic"] and result["confidence"] > 0.8 and len(read_video("out.mp4")) == 24
     assert result["frequency_hz"] == pytest.approx(240 / 7.3, rel=0.003)
@@ -133,7 +133,7 @@ def test_moved_votes_beat_the_median_and_lose_a_passer_by():
         frames[index, 20:44, 2 * index - 60 :][:, :10] = 255
     scores = {}
     for vote in ("warped", "median", "reorder"):
-        found = slowframe.template(frames, 24, overrides=[f"vote={vote}"])
+        found = slowframe.template(frames, 24, overrides=[f"vote={vote}", "fill=none"])
         scores[vote] = min(map(psnr, found.frames, true_cycle(found, turns)))
     assert scores["warped"] > max(scores["median"] + 1, scores["reorder"] + 10)
 
@@ -174,7 +174,7 @@ def test_amplify_is_linear(command):
     )
     write_folder("in", np.uint8(0.5 * texture(32, 32) + 60 + pulse))
     for gain in (1, 6):
-        command("template", "in", f"{gain}/", "frames=12", f"amplify={gain}")
+        command("template", "in", f"{gain}/", "frames=12", f"amplify={gain}", "method=flow")
     plain, amplified = (np.float32(read_folder(name)) for name in "16")
     assert np.ptp(plain, axis=0).max() >= 4
     assert np.abs(amplified - (plain.mean(0) + 6 * (plain - plain.mean(0)))).max() <= 0.6
