@@ -4,9 +4,10 @@ lessons: 16
 staged: 24
 
 # For method=guided. Motion is found at about `pixels`; `half` searches at half that size again.
+# `thorough` adds three guesses, and compares all of them at the larger size.
 guided:
   pixels: 70000
-  continued: true
+  thorough: true
   searches:
     - flow: ${flow}
     - flow: {name: dis, patch: 4, stride: 2, finest: 0, refinement: 0, smoothness: 10, normalize: false}
@@ -18,7 +19,7 @@ guided:
 # For method=flow.
 unfitted:
   pixels: 90000
-  continued: false
+  thorough: false
   searches:
     - flow: ${flow}
       half: true

@@ -6,7 +6,7 @@ staged: 8
 
 guided:
   pixels: 70000
-  continued: false
+  thorough: false
   searches:
     - flow: ${flow}
       half: true
@@ -15,7 +15,7 @@ guided:
 
 unfitted:
   pixels: 60000
-  continued: false
+  thorough: false
   searches:
     - flow: ${flow}
       half: true

@@ -36,15 +36,10 @@ _LEAST_FACTOR = Fraction(1, MAX_FACTOR)
 
 
 def keys_used(settings: Settings) -> list[str]:
-    frame_keys = [key for key in _FRAME_KEYS if key != "method" or not settings["load_fit"]]
-    shared = [*common.READING_KEYS, *common.OUTPUT_KEYS, *common.scene_keys(settings)]
-    return [
-        *frame_keys,
-        *shared,
-        "audio",
-        "save_fit",
-        "trainer" if settings["load_fit"] else "task",
-    ]
+    keys = [*_FRAME_KEYS, *common.READING_KEYS, *common.OUTPUT_KEYS, "audio", "save_fit"]
+    if settings["load_fit"]:  # a saved fit brings its own method
+        keys[keys.index("method")] = "trainer"
+    return [*keys, *common.scene_keys(settings)]
 
 
 @dataclass(frozen=True)

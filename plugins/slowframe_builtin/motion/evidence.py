@@ -43,7 +43,7 @@ class Cues:
     """(2, h, w): near 1 where such a frame shows the same thing, 0 where there is none."""
 
 
-def weigh(frames: Neighbourhood, guesses: Guesses, fine: bool = True) -> Evidence:
+def weigh(frames: Neighbourhood, guesses: Guesses) -> Evidence:
     """A guess weighs (its two samples' blurred difference + 2)^−2, on 0 to 255.
 
     Where a sample lies outside its frame it gets no weight, and the guess is judged by its distance
@@ -54,8 +54,9 @@ def weigh(frames: Neighbourhood, guesses: Guesses, fine: bool = True) -> Evidenc
         [[guesses.offset(side, velocity) for side in sides] for velocity in velocities]
     )
     seen = np.array([[inside(offset) for offset in pair] for pair in offsets])
+    thorough = frames.field.effort.thorough
     pictures = [
-        frames.pictures[s.position].fine if fine else frames.pictures[s.position].coarse
+        frames.pictures[s.position].fine if thorough else frames.pictures[s.position].coarse
         for s in sides
     ]
     usual = (velocities[0] + velocities[1]) / 2

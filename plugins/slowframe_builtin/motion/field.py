@@ -38,14 +38,15 @@ class Effort:
 
     pixels: int
     searches: Sequence[Search]
-    continued: bool
-    """Whether to guess that the neighbouring gaps' motion goes on, and that nothing moves."""
+    thorough: bool
+    """Whether to compare guesses at the working size, not on the grid, and to guess as well that
+    the neighbouring gaps' motion goes on, and that nothing moves."""
 
     @classmethod
-    def of(cls, pixels: int, searches: Sequence[Mapping[str, Any]], continued: bool) -> "Effort":
+    def of(cls, pixels: int, searches: Sequence[Mapping[str, Any]], thorough: bool) -> "Effort":
         if not searches or not pixels > 0:
             raise ValueError("it needs a search, and pixels above 0")
-        return cls(pixels, [Search(**search) for search in searches], continued)
+        return cls(pixels, [Search(**search) for search in searches], thorough)
 
 
 class Field:

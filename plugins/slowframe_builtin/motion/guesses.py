@@ -59,7 +59,7 @@ def make_guesses(frames: Neighbourhood, first: int, second: int, share: float) -
         * ((2 - share) * sides[0].acceleration + (1 + share) * sides[1].acceleration)
     )
     bend += 4 * share * (1 - share) * _camera_shake(frames, first, second)
-    if effort.continued:
+    if effort.thorough:
         for side, plain in zip(sides, list(velocities)):
             if side.beyond is None:
                 velocities.append(_SLOWER * plain)

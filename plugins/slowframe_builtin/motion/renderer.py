@@ -39,9 +39,7 @@ class MotionRenderer:
         around, frames, first, share, time_s = work
         if not 0 < share < 1:
             return frames[first + (share >= 1)].at(time_s)
-        evidence = weigh(
-            around, make_guesses(around, first, first + 1, share), self.effort.continued
-        )
+        evidence = weigh(around, make_guesses(around, first, first + 1, share))
         recipe = self.correct(around, evidence) if self.correct else Recipe.unfitted(evidence)
         low, high = around.field.shot.levels
         return synthesize(recipe, frames, share, high - low, self.warp).at(time_s)
