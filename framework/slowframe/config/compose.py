@@ -7,7 +7,7 @@ from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
@@ -29,7 +29,7 @@ class PluginSearchPath(SearchPathPlugin):
         present = {element.path for element in search_path.get_path()}
         for package in registry().config_packages:
             if (path := f"pkg://{package}") not in present:
-                search_path.append(package, path)
+                search_path.append(package, path, anchor=SearchPathQuery(provider="main"))
 
 
 def config_loader() -> ConfigLoaderImpl:

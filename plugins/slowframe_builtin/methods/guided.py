@@ -72,7 +72,7 @@ class Guided:
                 count = min(self._staged, -(-self._fitting.steps // _STEPS_PER_SCENE))
                 staged = list(staged_lessons(shots, self._effort, count, self._fitting.seed))
             held_out = real[_HELD_OUT_EVERY - 2 :: _HELD_OUT_EVERY]
-            chooser.courses = [lesson for lesson in real if lesson not in held_out], staged
+            chooser.enrol([lesson for lesson in real if lesson not in held_out], staged)
 
         def after_step(step: int) -> None:
             if run.watch_every and step % run.watch_every == 0:

@@ -19,6 +19,7 @@ OUTPUTS = 5
 """For each guess: a logit, a preference for one side, and the three of `Lesson.extras`."""
 _EXTRA_RANGES = (1.0, 0.5, 0.3)
 _CROP_CELLS, _EDGE_WEIGHT, _NOISE_FLOOR = 16, 5, 1.0
+_ENOUGH_CELLS = 20_000
 _SIDES_SWAPPED = [
     *range(SHARED_CUES),
     *range(CUES - SIDE_CUES, CUES),
@@ -30,12 +31,20 @@ Batch = tuple[Tensor, ...]
 
 
 class Chooser(ClipModule):
+    trust: Tensor
+
     def __init__(self, network: EncoderDecoder, fitting: Fitting, crops: int) -> None:
         super().__init__(fitting)
         network.start_at_zero()
         self.network, self._crops = network, crops
+        self.register_buffer("trust", torch.ones(()))
         self.courses: Sequence[Sequence[Lesson]] = ()
         """Kinds of lesson, which get equal shares of every batch."""
+
+    def enrol(self, real: Sequence[Lesson], staged: Sequence[Lesson]) -> None:
+        """A few small frames are learnt by heart, so less of the correction is then applied."""
+        self.courses = real, staged
+        self.trust.fill_(min(1, sum(lesson.error.size for lesson in real) / _ENOUGH_CELLS) ** 0.5)
 
     def optimizer(self) -> torch.optim.Optimizer:
         if any(max(len(p), p[0].numel()) > LARGEST_SIDE for p in self.parameters() if p.ndim):
@@ -46,6 +55,7 @@ class Chooser(ClipModule):
         self, cues: Tensor, log_weights: Tensor, strength: float = 1.0
     ) -> tuple[Tensor, Tensor]:
         """Weights (B, guesses, 2, h, w) and amounts of the extras (B, 3, h, w), on the grid."""
+        strength *= 1 if self.training else float(self.trust)
         pictures = cues.flatten(0, 1).permute(0, 3, 1, 2)
         # One large guess at a time stays in the CPU's cache.
         together = len(pictures) if self.training or self.device.type != "cpu" else 1

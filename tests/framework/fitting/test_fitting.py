@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import slowframe
-from media import CARPHONE, read_folder, read_video, write_folder
+from media import CARPHONE, psnr, read_folder, read_video, write_folder
 
 FRAMES = read_video(CARPHONE, 5)[::2, 40:72, 60:100].copy()
 TOY = {
@@ -86,3 +86,10 @@ def test_trainer_group_sets_precision_and_callbacks(slow):
 def test_cuda_is_never_silently_the_cpu(refusal):
     assert "no CUDA" in refusal("interpolate", write_folder("in", FRAMES), "trainer=cuda")
     assert "no CUDA" in refusal("benchmark", "suite=cuda")
+
+
+def test_a_fit_saved_at_format_version_1_still_makes_its_frames(slow):
+    stored = Path(__file__).with_name("version_1")
+    scene = ["synthetic:demo", "scene.height=48", "scene.frames=4", "scene.cycles=0.2"]
+    slow(*scene, "out/", f"load_fit={stored / 'fit'}", "method=guided")
+    assert psnr(read_folder("out")[3], read_folder(stored / "frames")[0]) > 55
