@@ -75,7 +75,7 @@ def test_soap_solves_correlated_least_squares_where_adam_lags():
         inputs, truth = torch.randn(200, 1) + 0.03 * torch.randn(200, 8), torch.randn(8, 3)
         layer = nn.Linear(8, 3)
         descent = optimizer(layer.parameters(), lr=0.05)
-        for _ in range(150):
+        for _ in range(600):
             descent.zero_grad()
             (layer(inputs) - inputs @ truth).square().mean().backward()
             descent.step()

@@ -4,6 +4,7 @@ import ctypes
 import platform
 import time
 import traceback
+from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
@@ -44,7 +45,8 @@ def run_job(config: DictConfig, sweep_id: str) -> float | None:
         if in_sweep and settings["output"] is not None:
             raise BadInput("A sweep has no OUTPUT: each job writes into its own run folder.")
         group = f"sweep-{sweep_id}" if in_sweep else None
-        _run(settings, record, group, hydra.runtime.choices.get("experiment"))
+        with chdir(hydra.runtime.cwd):  # a launcher's worker may be elsewhere
+            _run(settings, record, group, hydra.runtime.choices.get("experiment"))
         record.result["status"] = 0
     except SlowframeError as error:
         record.result |= {"status": error.status, "error": str(error)}

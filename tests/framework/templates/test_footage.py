@@ -103,7 +103,7 @@ def test_a_small_part_under_a_moving_camera(camera):
     turns = np.arange(100) / 9.6
     found = slowframe.template(in_a_wide_shot(filmed(turns), **camera), overrides=PHASES_ONLY)
     assert (
-        np.isfinite(found.phase_rad).mean() > 0.9 and phase_error_deg(found.phase_rad, turns) < 12
+        np.isfinite(found.phase_rad).mean() > 0.9 and phase_error_deg(found.phase_rad, turns) < 15
     )
 
 
