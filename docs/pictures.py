@@ -31,6 +31,6 @@ source = filmed(Scene("demo", frames=31, cycles=31 / 30, height=200))
 slowed = slowframe.interpolate(source, slow=4)[:120]
 save("interpolate.webp", {"before": source.repeat(4, axis=0), "after: slow=4": slowed}, 40)
 
-source = filmed(Scene("fan", frames=150, cycles=20.6, height=200, noise=0.06, occluder_px=50))
+source = filmed(Scene("fan", frames=150, cycles=20.6, height=200, noise=0.06))
 cycle = slowframe.template(source, frames=90).frames
 save("template.webp", {"7.3 frames a turn": source.repeat(10, axis=0), "template": cycle}, 40)
