@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import slowframe
-from media import CARPHONE, pan, psnr, read_folder, read_video, texture, write_folder
+from media import BIKES, CARPHONE, pan, psnr, read_folder, read_video, texture, write_folder
 from slowframe.evaluation.appearance import pulse
 from slowframe_builtin.motion import device, kernel
 
@@ -43,12 +43,13 @@ def test_accelerating_motion_follows_its_curve():
 
 
 def test_real_footage_and_the_gain_of_the_fit():
-    truth = read_video(CARPHONE, 21)
+    shot = read_video(BIKES, 48)[31:]
+    truth = np.stack([cv2.resize(f, (240, 102), interpolation=cv2.INTER_AREA) for f in shot])
     blend, unfitted, fitted = (
-        psnr(restored(truth, 2, word)[1::2], truth[1::2])
-        for word in ("method=blend", "steps=0", "steps=100")
+        np.mean(list(map(psnr, restored(truth, 2, word)[1::2], truth[1::2])))
+        for word in ("method=blend", "steps=0", "steps=120")
     )
-    assert blend + 0.3 < unfitted < fitted
+    assert blend + 3 < unfitted < fitted - 0.1
 
 
 @pytest.mark.parametrize("method", ["flow", "guided"])

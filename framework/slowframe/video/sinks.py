@@ -23,7 +23,7 @@ from slowframe.video.frame import Frame
 
 PIECE_FRAMES = 96
 GIF_MAX_FPS = Fraction(50)  # browsers play anything faster at 10 frames a second
-_MAX_REORDERING = 2  # frames by which x264 and x265 decode ahead of showing
+_MAX_REORDERING = 2  # frames by which x265 decodes ahead of showing
 
 
 class Sink(Protocol):
@@ -89,7 +89,7 @@ class VideoSink:
     def _packets(self, stream: av.VideoStream) -> Iterator[av.Packet]:
         """All pieces' packets, stamped in frames."""
         rate = self._encoding.rate_fps
-        delay = _MAX_REORDERING if self._encoding.codec in ("h264", "hevc") else 0
+        delay = _MAX_REORDERING if self._encoding.codec == "hevc" else 0
         for start in self._starts:
             with self._open(start) as piece:
                 for index, packet in enumerate(p for p in piece.demux(video=0) if p.size):
