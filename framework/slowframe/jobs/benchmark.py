@@ -63,7 +63,7 @@ def _quality(name: str, settings: Settings, record: Record) -> Rows:
         unfitted, _ = _scored(holdout, settings["method"] | {"fitting": fitting | {"steps": 0}})
         row |= {"unfitted": unfitted, "gain_db": psnr - unfitted}
     for peer in ("minterpolate", "blend"):
-        row[peer], _ = _scored(holdout, Settings(compose([f"method={peer}"]))["method"])
+        row[peer], _ = _scored(holdout, _stock(peer))
     yield row
 
 
@@ -126,18 +126,23 @@ def _cuda(name: str, settings: Settings, record: Record) -> Rows:
     for method, steps in (("guided", 20), ("deeplle", 0)):
         made = []
         for trainer in ("cuda", "cpu"):
-            words = [f"method={method}", f"steps={steps}", f"trainer={trainer}"]
-            restored = holdout.restore(build("method", Settings(compose(words))["method"]), Run())
+            node = _stock(method, f"steps={steps}", f"trainer={trainer}")
+            restored = holdout.restore(build("method", node), Run())
             made.append(np.vstack([holdout.pixels(frame) for _, frame in restored]))
         if (agreement := psnr(*made)) < _LEAST_PARITY_DB:
             raise SlowframeError(f"{method} on CUDA is only {agreement:.1f} dB from the CPU.")
         yield {"check": f"{method}, CUDA against CPU", "psnr": agreement}
     scene = Scene("demo", frames=3, cycles=0.1)
     window = Clip.from_array(np.stack([scene.frame(i)[:, :320] for i in range(3)]))
-    timed, words = Run(), ["method=deeplle", "trainer=cuda"]
-    renderer = build("method", Settings(compose(words))["method"]).fit([window], timed)
+    timed = Run()
+    renderer = build("method", _stock("deeplle", "trainer=cuda")).fit([window], timed)
     next(renderer.render(window, [Fraction(1, 2)]))
     yield {"check": "deeplle as published, 240x320", "fit_s": timed.timings_s["fit"]}
+
+
+def _stock(method: str, *words: str) -> dict[str, Any]:
+    """A method's settings, untouched by this run's own keys."""
+    return Settings(compose([f"method={method}", *words]))["method"]
 
 
 def _scored(holdout: HoldOut, method: dict[str, Any]) -> tuple[float, float]:

@@ -133,14 +133,15 @@ def _median(planes: Sequence[np.ndarray]) -> np.ndarray:
 def _consensus(planes: Sequence[np.ndarray]) -> np.ndarray:
     """The median of the nearest votes, which were moved least, then the mean of all the votes
     within noise of it, which has less noise left."""
-    median, overall = _median(planes[:_MEDIAN_VOTES]), _median(planes)
-    distances = [cv2.absdiff(plane, overall) for plane in planes]
-    reach = 4 * float(np.median(np.stack([d[::4, ::4] for d in distances]))) + 1
-    # A slow passer-by can hold most of the nearest votes; then the others among them side with all.
-    agree = [(distance <= reach).view(np.uint8) for distance in distances]
-    outvoted = (sum(agree[:_MEDIAN_VOTES]) >= 2) & (sum(agree) >= 0.6 * len(planes))
-    median = np.where(outvoted, overall, median)
+    median = _median(planes)
     distances = [cv2.absdiff(plane, median) for plane in planes]
+    reach = 4 * float(np.median(np.stack([d[::4, ::4] for d in distances]))) + 1
+    if len(planes) > _MEDIAN_VOTES:
+        # A slow passer-by can hold most of the nearest votes; then the rest of them side with all.
+        agree = [(distance <= reach).view(np.uint8) for distance in distances]
+        outvoted = (sum(agree[:_MEDIAN_VOTES]) >= 2) & (sum(agree) >= 0.6 * len(planes))
+        median = np.where(outvoted, median, _median(planes[:_MEDIAN_VOTES]))
+        distances = [cv2.absdiff(plane, median) for plane in planes]
     total, weight = np.float32(median) * 1e-3, np.full(median.shape, 1e-3, np.float32)
     for plane, distance in zip(planes, distances):
         near = distance <= reach
