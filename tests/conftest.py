@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from joblib.externals.loky import get_reusable_executor
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # each core already has a worker
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
@@ -43,6 +44,8 @@ def command(tmp_path_factory, capfd):
         logger = [] if any(word.startswith("logger") for word in words) else ["logger=none"]
         capfd.readouterr()
         got = run_command([*words, *logger, f"hydra.run.dir={folder}", f"hydra.sweep.dir={folder}"])
+        if "hydra/launcher=joblib" in words:  # its workers would stay, in this test's folder
+            get_reusable_executor(reuse=True).shutdown()
         outcome = Outcome(got, *capfd.readouterr(), folder)
         assert got == status, outcome.err
         return outcome

@@ -45,7 +45,7 @@ def run_job(config: DictConfig, sweep_id: str) -> float | None:
         if in_sweep and settings["output"] is not None:
             raise BadInput("A sweep has no OUTPUT: each job writes into its own run folder.")
         group = f"sweep-{sweep_id}" if in_sweep else None
-        with chdir(hydra.runtime.cwd):  # a launcher's worker may be elsewhere
+        with chdir(hydra.runtime.cwd):  # paths stay the user's under hydra.job.chdir=true
             _run(settings, record, group, hydra.runtime.choices.get("experiment"))
         record.result["status"] = 0
     except SlowframeError as error:
