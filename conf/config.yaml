@@ -4,10 +4,13 @@ defaults:
   - encoder: light
   - decoder: light
   - loss: huber
+  - optimizer: adam
   - schedule: cosine
   - flow: dis
   - trainer: default
   - quality: balanced
+  - recipe: robust
+  - vote: warped
   - period: autocorrelation
   - persistence: auto
   - protocol: alternate
@@ -16,6 +19,7 @@ defaults:
   - experiment: null
 
 task: interpolate
+debug: false
 
 # Files
 input: null
@@ -50,6 +54,7 @@ fitting:
   lr: ${lr}
   seed: ${seed}
   loss: ${loss}
+  optimizer: ${optimizer}
   schedule: ${schedule}
   trainer: ${trainer}
 
@@ -60,13 +65,11 @@ capture_fps: null
 frequency_hz: null
 amplify: 1
 fill: interpolate
-recipe: robust
 alpha: 0.5
 window: true
 laplacian: weighted
 landmarks: 200
 pyramid_level: 3
-vote: warped
 vote_limit: null
 
 # evaluate

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 import slowframe
-from slowframe.evaluation.scenes import Scene
+from slowframe.video.scenes import Scene
 
 
 def save(name: str, clips: dict[str, np.ndarray], frame_ms: int) -> None:

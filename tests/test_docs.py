@@ -1,16 +1,19 @@
 """The manual's commands and code run, at toy size."""
 
+import ast
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from media import pan, write_video
-from slowframe.evaluation.scenes import Scene
+from slowframe.video.scenes import Scene
 
 ROOT = Path(__file__).parents[1]
+GUIDE = ROOT / "docs/plugins.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -34,6 +37,8 @@ def shrunk(words):
     toy = ["metrics=[psnr]", "frames=4", "scene.height=32", f"steps={int('save_fit' in line)}"]
     if "deeplle" in line or "table2" in line:
         toy += ["encoder.widths=[2,2,2,2]", "decoder.widths=[2,2,2,2]", "region=null"]
+    if "metrics=" in line:
+        del toy[0]
     return words if words[0] == "plugins" else [*words, *toy]
 
 
@@ -64,10 +69,26 @@ def test_the_plugin_guide_shows_the_tested_example():
     files = [
         p for p in (ROOT / "plugins/example").rglob("*") if p.suffix in (".py", ".yaml", ".toml")
     ]
-    shown = blocks(ROOT / "docs/plugins.md", "(?:python|yaml|toml)")
-    assert len(shown) == 5
+    shown = blocks(GUIDE, "(?:python|yaml|toml)")
+    assert len(shown) == 8
     for code in shown:
         assert any(code in file.read_text("utf-8") for file in files)
+
+
+def test_plugins_import_only_what_the_guide_lists_and_all_of_that_exists():
+    rows = re.findall(r"^\| `(slowframe[\w.]*)` \| (.*?) \|", GUIDE.read_text("utf-8"), re.M)
+    listed = {(module, name) for module, names in rows for name in re.findall(r"`(\w+)`", names)}
+    assert all(hasattr(import_module(module), name) for module, name in listed)
+    trees = [ast.parse(path.read_text("utf-8")) for path in (ROOT / "plugins").rglob("*.py")]
+    imported = {
+        (getattr(node, "module", alias.name), alias.name)
+        for tree in trees
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    }
+    ours = {pair for pair in imported if pair[0].partition(".")[0] == "slowframe"}
+    assert ours and not ours - listed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -45,7 +45,7 @@ def test_the_wheel_holds_every_file(site):
 
 def test_the_examples_own_contract_tests(site):
     tests = ROOT / "plugins/example/tests"
-    assert "4 passed" in python(site, "-m", "pytest", "-p", "no:cacheprovider", tests)
+    assert "6 passed" in python(site, "-m", "pytest", "-p", "no:cacheprovider", tests)
 
 
 def swept(site, *words):
@@ -54,7 +54,7 @@ def swept(site, *words):
 
 
 def test_the_examples_parts_sweep_under_joblib(site):
-    words = ["method=example", "encoder=light,example", "loss=huber,example", "steps=20"]
+    words = ["method=example", "activation=relu,example", "loss=huber,example", "steps=20"]
     launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
     rows = swept(
         site, "evaluate", "synthetic:demo", "scene.frames=9", "metrics=[psnr]", *words, *launcher
@@ -63,6 +63,6 @@ def test_the_examples_parts_sweep_under_joblib(site):
 
 
 def test_the_examples_estimator_under_submitit(site):
-    words = ["period=example", "vote=none", "fill=none", "hydra/launcher=submitit_local"]
+    words = ["period=example", "vote=example", "fill=none", "hydra/launcher=submitit_local"]
     (row,) = swept(site, "template", "synthetic:fan", "scene.frames=60", "scene.cycles=5", *words)
     assert float(row["period_frames"]) == pytest.approx(12, rel=0.01)

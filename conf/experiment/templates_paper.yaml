@@ -1,10 +1,10 @@
 # @package _global_
 # Tralie and Berger's method as published.
 defaults:
+  - override /recipe: paper
   - override /period: mcleod
+  - override /vote: median
 
 task: template
-recipe: paper
-vote: median
 vote_limit: 0.25
 fill: none

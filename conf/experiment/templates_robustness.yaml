@@ -4,9 +4,9 @@
 defaults:
   - templates_paper
   - _self_
+  - override /vote: none
 
 input: synthetic:simple
-vote: none
 
 hydra:
   mode: MULTIRUN

@@ -4,6 +4,7 @@ defaults:
   - override /encoder: resnet18
   - override /decoder: paper
   - override /loss: paper
+  - override /optimizer: adam
   - override /schedule: constant
 
 steps: 5000

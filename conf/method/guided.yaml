@@ -1,4 +1,7 @@
 # @package _global_
+defaults:
+  - override /optimizer: soap
+
 steps: ${quality.steps}
 lr: 1e-2
 

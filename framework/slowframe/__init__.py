@@ -1,18 +1,29 @@
-"""Slow motion made from the video itself. See `interpolate` and `template`."""
+"""Slow motion made from the video itself. See `interpolate`, `template` and `evaluate`."""
 
 from typing import TYPE_CHECKING, Any
 
-from slowframe.errors import BadInput, FitFailed, NotPeriodic, SlowframeError
+from slowframe.errors import (
+    BadInput,
+    FitFailed,
+    NotPeriodic,
+    PluginFailed,
+    SlowframeError,
+    SlowframeWarning,
+)
 
 if TYPE_CHECKING:
-    from slowframe.api import Template, interpolate, template
+    from slowframe.api import Evaluation, Template, evaluate, interpolate, template
 
 __all__ = [
     "BadInput",
+    "Evaluation",
     "FitFailed",
     "NotPeriodic",
+    "PluginFailed",
     "SlowframeError",
+    "SlowframeWarning",
     "Template",
+    "evaluate",
     "interpolate",
     "template",
 ]

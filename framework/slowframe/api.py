@@ -1,32 +1,48 @@
-"""The Python API. It prints nothing, starts no W&B run, and writes only a named output."""
+"""The Python API. It runs the command's jobs, prints nothing, and writes only a named output."""
 
 import os
-import tempfile
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from typing import overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
 from slowframe.config.compose import compose
-from slowframe.config.settings import Settings
-from slowframe.errors import BadInput
-from slowframe.jobs import common
-from slowframe.jobs.interpolate import Slowdown
+from slowframe.config.composed import Config
+from slowframe.errors import SlowframeWarning
+from slowframe.evaluation.result import Evaluation
+from slowframe.jobs.job import Job
 from slowframe.run import Run
 from slowframe.templates.result import Template
-from slowframe.video.frame import Frame
+from slowframe.video.arrays import FrameArray, as_numpy, like
 
-__all__ = ["Template", "interpolate", "template"]
+if TYPE_CHECKING:
+    from torch import Tensor
 
-Footage = np.ndarray | str | os.PathLike[str]
+__all__ = ["Evaluation", "Template", "evaluate", "interpolate", "template"]
+
+FileName = str | os.PathLike[str]
 Number = int | float | Fraction | str
+R = TypeVar("R")
 
 
 @overload
 def interpolate(
-    frames: Footage,
+    frames: "Tensor",
+    output: None = None,
+    *,
+    slow: Number | None = None,
+    fps: Number | None = None,
+    overrides: Sequence[str] = (),
+) -> "Tensor": ...
+
+
+@overload
+def interpolate(
+    frames: np.ndarray | FileName,
     output: None = None,
     *,
     slow: Number | None = None,
@@ -37,8 +53,8 @@ def interpolate(
 
 @overload
 def interpolate(
-    frames: Footage,
-    output: str | os.PathLike[str],
+    frames: "np.ndarray | Tensor | FileName",
+    output: FileName,
     *,
     slow: Number | None = None,
     fps: Number | None = None,
@@ -47,45 +63,40 @@ def interpolate(
 
 
 def interpolate(
-    frames: Footage,
-    output: str | os.PathLike[str] | None = None,
+    frames: "np.ndarray | Tensor | FileName",
+    output: FileName | None = None,
     *,
     slow: Number | None = None,
     fps: Number | None = None,
     overrides: Sequence[str] = (),
-) -> np.ndarray | Path:
+) -> "np.ndarray | Tensor | Path":
     """Slow footage down, as `slowframe interpolate` does.
 
     Args:
-        frames: uint8 RGB of shape (N, H, W, 3), or any INPUT of the command.
+        frames: any INPUT of the command; or uint8, uint16 or float on [0, 1], as an array of shape
+            (N, H, W) or (N, H, W, C), or as a tensor of shape (N, C, H, W).
         output: a file or folder to stream into. Without it, the frames are returned.
         slow: how many times longer it plays; 2 if neither this nor `fps` is given.
         fps: the new frame rate. An array's own is 25, or `input_fps=` among the overrides.
         overrides: the command's other words, such as `"method=flow"`.
 
     Returns:
-        uint8 RGB of shape (M, H, W, 3), or the path of `output`.
+        The path of `output`, or else the frames in the form that they were given in. A file gives
+        uint8 RGB, or uint16 RGB if it is deeper.
 
     Raises:
         BadInput: the footage or a setting cannot be used.
     """
-    settings, run = _settings(overrides, slow=slow, fps=fps), Run()
-    given = _given(frames, settings)
-    if output is None:
-        if settings["save_fit"] is not None or settings["output"] is not None:
-            raise BadInput("Writing files takes the argument output=; give it.")
-        slowdown = Slowdown.prepare(given, settings, run)
-        result = np.empty((slowdown.plan.count, *slowdown.source.clip.size[::-1], 3), np.uint8)
-        for number, frame in enumerate(slowdown.frames(run)):
-            result[number] = _rgb24(frame)
-        return result
-    target = common.output_of(settings, given, os.fspath(output))
-    Slowdown.prepare(given, settings, run, target).write(target, run)
-    return target.path
+    from slowframe.jobs.interpolate import JOB
+
+    given = _footage(frames, stretch=output is None)
+    target = None if output is None else os.fspath(output)
+    result = _run(JOB, overrides, input=given, output=target, slow=slow, fps=fps)
+    return result.output or result.pixels
 
 
 def template(
-    footage: Footage | Sequence[float],
+    footage: "np.ndarray | Tensor | FileName | Sequence[float]",
     frames: int | None = None,
     *,
     capture_fps: Number | None = None,
@@ -94,8 +105,8 @@ def template(
     """Fold a repeating motion into one cycle, as `slowframe template` does.
 
     Args:
-        footage: uint8 RGB of shape (N, H, W, 3), any INPUT of the command, or a signal of shape
-            (N,) or (N, C), in which NaN marks a missing sample.
+        footage: frames as `interpolate` takes them, or a signal of shape (N,) or (N, C), in which
+            NaN marks a missing sample.
         frames: the length of the cycle; 120 if not given.
         capture_fps: samples a second, for the period in seconds.
         overrides: the command's other words, such as `"experiment=templates_paper"`.
@@ -104,43 +115,47 @@ def template(
         NotPeriodic: nothing repeats.
         BadInput: the footage or a setting cannot be used.
     """
-    from slowframe.jobs.template import Pipeline  # brings in SciPy, which `interpolate` can spare
+    from slowframe.jobs.template import JOB
 
-    settings, run = _settings(overrides, frames=frames, capture_fps=capture_fps), Run()
-    pipeline, given = Pipeline.of(settings, run), _given(footage, settings)
-    if isinstance(given, np.ndarray) and given.ndim < 3:
-        return pipeline.fold_signal(given)
-    clip, study = pipeline.study(given, run)
-    if pipeline.synthesis.vote == "none":
-        nothing = np.empty((0, *clip.size[::-1], 3), np.uint8)
-        return Template(**vars(study.rhythm), frames=nothing, votes=[], filled=[])
-    folder = None if isinstance(given, np.ndarray) else Path(tempfile.gettempdir())
-    period = study.rhythm.period_frames
-    with pipeline.synthesis(
-        clip, study.voting_phase_rad, period, study.camera, folder, run
-    ) as cycle:
-        pixels = np.stack([_rgb24(frame) for frame in cycle.clip])
-    return Template(**vars(study.rhythm), frames=pixels, votes=cycle.votes, filled=cycle.filled)
+    is_signal = not isinstance(footage, str | os.PathLike) and as_numpy(footage).ndim < 3
+    given = as_numpy(footage) if is_signal else _footage(footage, stretch=True)
+    made = _run(JOB, overrides, input=given, frames=frames, capture_fps=capture_fps).template
+    return replace(made, frames=like(footage, made.frames)) if is_signal else made
 
 
-def _settings(overrides: Sequence[str], **named: Number | None) -> Settings:
-    config = compose(overrides)
-    for key, value in named.items():
-        if value is not None:
-            config[key] = str(value)
-    settings = Settings(config)
-    common.check_shared_keys(settings)
-    return settings
+def evaluate(
+    input: "np.ndarray | Tensor | FileName",
+    *,
+    slow: int | None = None,
+    overrides: Sequence[str] = (),
+) -> Evaluation:
+    """Hold frames out, restore them and score them, as `slowframe evaluate` does.
+
+    Args:
+        input: frames as `interpolate` takes them, or the folder of a data set.
+        slow: keep every so many frames and restore the rest; 2 if not given.
+        overrides: the command's other words, such as `"metrics=[psnr,ssim]"`.
+
+    Raises:
+        BadInput: the footage or a setting cannot be used.
+    """
+    from slowframe.jobs.evaluate import JOB
+
+    return _run(JOB, overrides, input=_footage(input, stretch=False), slow=slow)
 
 
-def _given(footage: Footage | Sequence[float], settings: Settings) -> common.Input:
-    if isinstance(footage, str | os.PathLike):
-        return common.input_of(settings, os.fspath(footage))
-    try:
-        return np.asarray(footage)
-    except ValueError as error:
-        raise BadInput("The frames differ in size; give frames of one shape.") from error
+class _WarningRun(Run):
+    def _announce(self, text: str) -> None:
+        warnings.warn(text, SlowframeWarning, stacklevel=3)
 
 
-def _rgb24(frame: Frame) -> np.ndarray:
-    return np.dstack(frame.convert(frame.format.as_rgb(8)).planes)
+def _run(job: Job[Any, R], overrides: Sequence[str], **arguments: object) -> R:
+    config, run = Config(compose(overrides), overrides), _WarningRun()
+    given = {key: value for key, value in arguments.items() if value is not None}
+    settings = config.parse(job.settings, **given)
+    config.note_unused(run, settings)
+    return job.run(settings, run)
+
+
+def _footage(given: Any, stretch: bool) -> str | FrameArray:
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else FrameArray(given, stretch)

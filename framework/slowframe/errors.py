@@ -21,3 +21,11 @@ class NotPeriodic(SlowframeError):
 
 class FitFailed(BadInput):
     """A network diverged or collapsed, so its frames would be wrong."""
+
+
+class PluginFailed(SlowframeError):
+    """A registered part raised an exception of its own, or broke its contract."""
+
+
+class SlowframeWarning(UserWarning):
+    """A note of the run, as the Python API passes it on."""

@@ -11,7 +11,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-WORKERS = min(_CORES or 1, 8)
+WORKERS = min(_CORES or 1, 8)  # beyond this, the one thread that decodes cannot keep them busy
 
 
 def ordered_map(function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:

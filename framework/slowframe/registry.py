@@ -3,22 +3,27 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import resources
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
 from typing import Any
 
-from slowframe.errors import BadInput
+from slowframe.errors import BadInput, PluginFailed
 
 ENTRY_POINT_GROUP = "slowframe.plugins"
 KINDS = (
     "method",
     "encoder",
     "decoder",
+    "activation",
     "loss",
+    "optimizer",
     "schedule",
     "flow",
+    "recipe",
     "period",
     "persistence",
+    "vote",
     "metric",
 )
 
@@ -51,6 +56,8 @@ class Registry:
     entries: list[tuple[Entry, str]] = field(default_factory=list)
     config_packages: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    owners: dict[str, str] = field(default_factory=dict)
+    """The installed package that each plugin's top-level module belongs to."""
 
     @classmethod
     def discover(cls, points: Iterable[EntryPoint]) -> "Registry":
@@ -59,6 +66,7 @@ class Registry:
             package = point.dist.name if point.dist else point.module
             try:
                 registry.add(point.load(), package)
+                registry.owners[point.module.partition(".")[0]] = package
             except (Exception, SystemExit) as error:
                 registry.problems.append(f"The plugin {package} is broken: {error!r}.")
         return registry
@@ -67,15 +75,19 @@ class Registry:
         if not isinstance(plugin, Plugin) or not all(isinstance(e, Entry) for e in plugin.entries):
             raise TypeError("its entry point must name a slowframe.registry.Plugin of entries")
         if plugin.config_package:
-            resolve_name(plugin.config_package)
+            if resources.files(plugin.config_package).joinpath("activation").is_dir():
+                # Hydra would take the key activation= for that group, whoever registered the name.
+                raise ValueError("an activation has no YAML, so remove the folder conf/activation")
             self.config_packages.append(plugin.config_package)
         self.entries += [(entry, package) for entry in plugin.entries]
 
     def names(self, kind: str) -> list[str]:
-        return sorted({entry.name for entry, _ in self.entries if entry.kind == kind})
+        return list(dict.fromkeys(entry.name for entry, _ in self.entries if entry.kind == kind))
 
     def find(self, kind: str, name: str) -> Entry:
-        found = [(e, package) for e, package in self.entries if (e.kind, e.name) == (kind, name)]
+        """The entry of that name, in any case."""
+        wanted = kind, name.lower()
+        found = [(e, package) for e, package in self.entries if (e.kind, e.name.lower()) == wanted]
         if not found:
             choices = ", ".join(self.names(kind))
             raise BadInput(f"There is no {kind} named {name!r}; choose from {choices}.")
@@ -88,16 +100,34 @@ class Registry:
         return found[0][0]
 
     def load(self, kind: str, name: str) -> Any:
-        target = self.find(kind, name).target
+        entry = self.find(kind, name)
         try:
-            return resolve_name(target)
+            return resolve_name(entry.target)
         except Exception as error:
             raise BadInput(
-                f"The {kind} {name!r} cannot be loaded ({error}); mend its package or use another."
+                f"The {kind} {entry.name!r} of {dict(self.entries)[entry]} cannot be loaded "
+                f"({error}); mend that package or use another."
             ) from error
+
+    def owner_of(self, module: str, attribute: str = "") -> str | None:
+        """Whose code a module's attribute is, in words, or None if it is no plugin's."""
+        within = [pair for pair in self.entries if pair[0].target.startswith(f"{module}:")]
+        named = [pair for pair in within if pair[0].target == f"{module}:{attribute}"] or within
+        if len(named) == 1:
+            ((entry, package),) = named
+            return f"The {entry.kind} {entry.name!r} of the plugin {package}"
+        owner = named[0][1] if named else self.owners.get(module.partition(".")[0])
+        return owner and f"The plugin {owner}"
 
 
 @cache
 def registry() -> Registry:
     """The registry of this environment."""
     return Registry.discover(entry_points(group=ENTRY_POINT_GROUP))
+
+
+def broken_contract(part: object, rule: str) -> PluginFailed:
+    """The error for a part that returned something else than its kind must."""
+    maker = part if hasattr(part, "__qualname__") else type(part)
+    owner = registry().owner_of(maker.__module__, maker.__name__)  # type: ignore[attr-defined]
+    return PluginFailed(f"{owner or repr(maker)} broke its contract: {rule}.")

@@ -1,49 +1,68 @@
-"""What a method may tell, and ask of, the run that it is part of."""
+"""What a part may tell, and ask of, the run that it belongs to."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from slowframe.fitting.store import FitStore
+from slowframe.fit_store import FitStore
+from slowframe.progress import Progress
 
 if TYPE_CHECKING:
+    from lightning.pytorch.loggers import Logger
+
     from slowframe.contracts import Renderer
     from slowframe.video.clip import Clip
 
 
-class Run:
-    """Keeps notes, curves and timings in memory, and neither prints nor writes anything."""
+@dataclass(frozen=True)
+class HeldOutScore:
+    """The PSNR on training samples that a fit never saw, without the network and with it."""
 
-    def __init__(self) -> None:
-        self.result: dict[str, Any] = {}
-        self.notes: list[str] = []
+    unfitted_psnr: float
+    fitted_psnr: float
+    gain_db: float
+
+
+@dataclass
+class FitSummary:
+    """How the run's networks were fitted. A run that trained none leaves it empty."""
+
+    device: str | None = None
+    precision: str | None = None
+    held_out: HeldOutScore | None = None
+    reference_psnr: list[float] = field(default_factory=list)
+    """For each network, how well it reproduces the frames that it was fitted to."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """An evaluation's wish to score an unfinished fit on the held-out frames of a shot."""
+
+    every_steps: int
+    psnr: Callable[[Clip, Renderer], float]
+
+
+class Run(Progress):
+    """Adds curves and fits to the notes and timings. It keeps them all in memory."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        super().__init__()
+        self.folder = folder
+        """The run folder. The Python API has none."""
         self.history: list[dict[str, float]] = []
-        self.timings_s: dict[str, float] = {}
         self.fits = FitStore()
+        self.fit_summary = FitSummary()
         self.clips = 1
         """How many clips the method is fitted to in turn, for a forecast of the whole run."""
-        self.watch_every = 0
-        """When above 0, a fit calls `watch` after every so many steps."""
-        self.watch: Callable[[int, Clip, Renderer], None] = lambda step, shot, renderer: None
-        """Shows an evaluation the unfinished fit of a shot. Nothing comes back to the method."""
-
-    def note(self, text: str) -> None:
-        """Tell the user something, once."""
-        if text not in self.notes:
-            self.notes.append(text)
+        self.watch: Watch | None = None
 
     def log(self, values: Mapping[str, float]) -> None:
-        """Add a row to the run's curves."""
+        """Add a row to the run's curves. Within a LightningModule, use `self.log`."""
         self.history.append(dict(values))
 
-    @contextmanager
-    def stage(self, name: str, total: int | None = None) -> Iterator[Callable[[], object]]:
-        """Time a piece of work. Call what it yields after each of its `total` units."""
-        started = time.perf_counter()
-        try:
-            yield lambda: None
-        finally:
-            self.timings_s[name] = self.timings_s.get(name, 0) + time.perf_counter() - started
+    def loggers(self) -> list[Logger]:
+        """The Lightning loggers that a Trainer should write to."""
+        return []

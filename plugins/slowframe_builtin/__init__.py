@@ -1,49 +1,77 @@
 """Slowframe's own swappable parts, registered as any plugin's are. Their options are in conf/."""
 
+from importlib.util import resolve_name
+
 from slowframe.registry import Entry, Plugin
 
 _TARGETS = {
     "method": {
-        "guided": "methods.guided:Guided",
-        "flow": "methods.flow:Flow",
-        "deeplle": "methods.deeplle:DeepLLE",
-        "blend": "methods.baselines:Blend",
-        "repeat": "methods.baselines:Repeat",
-        "minterpolate": "methods.minterpolate:Minterpolate",
+        "guided": ".methods.guided:Guided",
+        "flow": ".methods.flow:Flow",
+        "deeplle": ".methods.deeplle:DeepLLE",
+        "blend": ".methods.baselines:Blend",
+        "repeat": ".methods.baselines:Repeat",
+        "minterpolate": ".methods.minterpolate:Minterpolate",
     },
-    "encoder": {"light": "encoders:Light", "resnet18": "encoders:ResNet18"},
-    "decoder": {"light": "decoders:Light", "paper": "decoders:Paper"},
+    "encoder": {"light": ".encoders:Light", "resnet18": ".encoders:ResNet18"},
+    "decoder": {"light": ".decoders:Light", "paper": ".decoders:Paper"},
+    "activation": {
+        "lrelu": ".activations:LeakyRelu",
+        "relu": ".activations:Relu",
+        "elu": ".activations:Elu",
+        "selu": ".activations:Selu",
+        "gelu": ".activations:Gelu",
+    },
     "loss": {
-        "huber": "losses:Huber",
-        "gradient": "losses:Gradient",
-        "ssim": "losses:Ssim",
-        "paper": "losses:Paper",
+        "huber": ".losses:Huber",
+        "gradient": ".losses:Gradient",
+        "ssim": ".losses:Ssim",
+        "paper": ".losses:Paper",
+    },
+    "optimizer": {
+        "adam": ".optimizers.adam:Adam",
+        "soap": ".optimizers.soap:Soap",
+        "muon": ".optimizers.muon:Muon",
     },
     "schedule": {
-        "constant": "schedules:Constant",
-        "halving": "schedules:Halving",
-        "cosine": "schedules:Cosine",
+        "constant": ".schedules:Constant",
+        "halving": ".schedules:Halving",
+        "cosine": ".schedules:Cosine",
     },
-    "flow": {"dis": "flow:Dis", "farneback": "flow:Farneback"},
+    "flow": {"dis": ".flow:Dis", "farneback": ".flow:Farneback"},
+    "recipe": {
+        "robust": "slowframe.templates.rhythm.recipes:Robust",
+        "paper": "slowframe.templates.rhythm.recipes:Paper",
+    },
     "period": {
-        "autocorrelation": "period:Autocorrelation",
-        "mcleod": "period:McLeod",
-        "spectral": "period:Spectral",
-        "given": "period:Given",
+        "autocorrelation": ".period.estimators:Autocorrelation",
+        "mcleod": ".period.estimators:McLeod",
+        "spectral": ".period.estimators:Spectral",
+        "given": ".period.estimators:Given",
     },
-    "persistence": {"giotto": "persistence:Giotto", "ripser": "persistence:Ripser"},
+    "persistence": {
+        "auto": ".persistence:installed",
+        "giotto": ".persistence:Giotto",
+        "ripser": ".persistence:Ripser",
+    },
+    "vote": {
+        "warped": ".votes.warped:Warped",
+        "median": ".votes.plain:Median",
+        "reorder": ".votes.plain:Reorder",
+        "none": ".votes.plain:NoVote",
+    },
     "metric": {
-        "psnr": "metrics.pixelwise:Psnr",
-        "ssim": "metrics.pixelwise:Ssim",
-        "vif": "metrics.perceptual:Vif",
-        "dlm": "metrics.perceptual:Dlm",
-        "nqm": "metrics.nqm:Nqm",
+        "psnr": ".metrics.pixelwise:Psnr",
+        "ssim": ".metrics.pixelwise:Ssim",
+        "vif": ".metrics.perceptual:Vif",
+        "dlm": ".metrics.perceptual:Dlm",
+        "nqm": ".metrics.nqm:Nqm",
     },
 }
 
 plugin = Plugin(
     [
-        Entry(kind, name, f"{__name__}.{target}")
+        Entry(kind, name, resolve_name(target, __name__))
         for kind, targets in _TARGETS.items()
         for name, target in targets.items()
     ],

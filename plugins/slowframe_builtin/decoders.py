@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
 
-from slowframe.fitting.network import activation_layer, checked_widths, he_initialize
+from slowframe.bounds import real
+from slowframe.fitting.network import ActivationName, activation_layer, he_initialize
+from slowframe_builtin.encoders import FourWidths, Width
+
+Dropout = Annotated[float, real(0, 0.99)]
 
 
 class Light(nn.Module):
@@ -17,12 +22,11 @@ class Light(nn.Module):
         channels: Sequence[int],
         strides: Sequence[int],
         out_channels: int,
-        width: int,
-        activation: str,
-        dropout: float,
+        width: Width,
+        activation: ActivationName,
+        dropout: Dropout,
     ) -> None:
         super().__init__()
-        checked_widths([width])
         self.sides = nn.ModuleList(
             nn.Identity() if count == width else nn.Conv2d(count, width, 1) for count in channels
         )
@@ -56,12 +60,11 @@ class Paper(nn.Module):
         channels: Sequence[int],
         strides: Sequence[int],
         out_channels: int,
-        widths: Sequence[int],
-        activation: str,
-        dropout: float,
+        widths: FourWidths,
+        activation: ActivationName,
+        dropout: Dropout,
     ) -> None:
         super().__init__()
-        widths = checked_widths(widths, count=len(self.DEPTHS))
         layers: list[nn.Module] = []
         before, stride = channels[-1], strides[-1]
         for block, (depth, width) in enumerate(zip(self.DEPTHS, widths)):

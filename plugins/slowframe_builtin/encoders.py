@@ -2,10 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Annotated
 
+from pydantic import Field
 from torch import Tensor, nn
 
-from slowframe.fitting.network import activation_layer, checked_widths, he_initialize
+from slowframe.bounds import whole
+from slowframe.fitting.network import ActivationName, activation_layer, he_initialize
+
+Width = Annotated[int, whole(1, 8192)]
+Widths = Annotated[list[Width], Field(min_length=1)]
+FourWidths = Annotated[list[Width], Field(min_length=4, max_length=4)]
 
 
 class _Pyramid(nn.Module):
@@ -24,7 +31,7 @@ class _Pyramid(nn.Module):
 class Light(_Pyramid):
     """Two 1×1 convolutions at full size; then for each further width, half the size and two 3×3."""
 
-    def __init__(self, in_channels: int, widths: Sequence[int], activation: str) -> None:
+    def __init__(self, in_channels: int, widths: Widths, activation: ActivationName) -> None:
         def pair(before: int, after: int, kernel: int) -> list[nn.Module]:
             return [
                 nn.Conv2d(before, after, kernel, padding=kernel // 2),
@@ -33,7 +40,6 @@ class Light(_Pyramid):
                 activation_layer(activation),
             ]
 
-        widths = checked_widths(widths)
         levels = [nn.Sequential(*pair(in_channels, widths[0], 1))]
         levels += [nn.Sequential(nn.AvgPool2d(2), *pair(a, b, 3)) for a, b in pairwise(widths)]
         super().__init__(levels, activation)
@@ -43,8 +49,7 @@ class Light(_Pyramid):
 class ResNet18(_Pyramid):
     """He et al.'s ResNet-18 without its pooling and classifier, so of stride 16."""
 
-    def __init__(self, in_channels: int, widths: Sequence[int], activation: str) -> None:
-        widths = checked_widths(widths, count=4)
+    def __init__(self, in_channels: int, widths: FourWidths, activation: ActivationName) -> None:
         stem = [*_normalized(in_channels, widths[0], 7, 2), activation_layer(activation)]
         levels = [
             nn.Sequential(
@@ -66,13 +71,15 @@ class _Residual(nn.Module):
             activation_layer(activation),
             *_normalized(after, after, 3, 1),
         )
-        self.shortcut = nn.Sequential(
-            *(_normalized(before, after, 1, stride) if stride > 1 else [])
-        )
+        self.stride = stride
+        self.shortcut = nn.Sequential(*(_normalized(before, after, 1, 1) if stride > 1 else []))
         self.activation = activation_layer(activation)
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.activation(self.body(features) + self.shortcut(features))
+        # The same as a 1×1 convolution with a stride, whose gradient can hang oneDNN on a CPU with
+        # AVX2 when there are fewer than eight channels.
+        picked = features[..., :: self.stride, :: self.stride]
+        return self.activation(self.body(features) + self.shortcut(picked))
 
 
 def _normalized(before: int, after: int, kernel: int, stride: int) -> list[nn.Module]:

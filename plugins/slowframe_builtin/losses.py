@@ -1,37 +1,41 @@
 """Losses between RGB batches on [0, 1], each with a weight."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
+import torch
 from torch import Tensor, nn
 
-from slowframe.config.settings import number
+from slowframe.bounds import real
+from slowframe.errors import BadInput
 
-_SSIM_WINDOW = 11
-
-
-@dataclass
-class _Weighted:
-    weight: float
-
-    def __post_init__(self) -> None:
-        self.weight = float(number("A loss's weight", self.weight, 0, 1e9))
+Weight = Annotated[float, real(0, 1e9)]
+Delta = Annotated[float, real(1e-9, 1e9)]
+_SSIM_WINDOW = 11  # Wang et al.'s
 
 
 @dataclass
-class Huber(_Weighted):
+class _Term:
+    weight: Weight
+
+    def __call__(self, made: Tensor, truth: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def terms(self, made: Tensor, truth: Tensor) -> dict[str, Tensor]:
+        return {type(self).__name__.lower(): self(made, truth)}
+
+
+@dataclass
+class Huber(_Term):
     """The mean of e²/2 where |e| ≤ δ, and of δ(|e| − δ/2) beyond."""
 
-    delta: float
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.delta = float(number("loss.delta", self.delta, 1e-9, 1e9))
+    delta: Delta
 
     def __call__(self, made: Tensor, truth: Tensor) -> Tensor:
         return self.weight * nn.functional.huber_loss(made, truth, delta=self.delta)
 
 
-class Gradient(_Weighted):
+class Gradient(_Term):
     """The mean absolute difference of the Sobel gradients."""
 
     def __call__(self, made: Tensor, truth: Tensor) -> Tensor:
@@ -40,7 +44,7 @@ class Gradient(_Weighted):
         return self.weight * spatial_gradient(made - truth).abs().mean()
 
 
-class Ssim(_Weighted):
+class Ssim(_Term):
     """Minus the mean SSIM of the BT.601 luma, in a Gaussian window of 11 pixels or what fits."""
 
     def __call__(self, made: Tensor, truth: Tensor) -> Tensor:
@@ -54,12 +58,14 @@ class Ssim(_Weighted):
 class Paper:
     """DeepLLE's equation 9: the weighted sum of the three."""
 
-    def __init__(self, huber: float, delta: float, gradient: float, ssim: float) -> None:
-        terms = (Huber(huber, delta), Gradient(gradient), Ssim(ssim))
-        self._terms = [term for term in terms if term.weight]
-        if not self._terms:
-            raise ValueError("all its weights are zero")
+    def __init__(self, huber: Weight, delta: Delta, gradient: Weight, ssim: Weight) -> None:
+        parts = (Huber(huber, delta), Gradient(gradient), Ssim(ssim))
+        self._parts = [part for part in parts if part.weight]
+        if not self._parts:
+            raise BadInput("All the weights of loss=paper are zero; raise one of them.")
 
     def __call__(self, made: Tensor, truth: Tensor) -> Tensor:
-        first, *others = (term(made, truth) for term in self._terms)  # type: ignore[operator]
-        return sum(others, first)
+        return torch.stack([*self.terms(made, truth).values()]).sum()
+
+    def terms(self, made: Tensor, truth: Tensor) -> dict[str, Tensor]:
+        return {k: term for part in self._parts for k, term in part.terms(made, truth).items()}

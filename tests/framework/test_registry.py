@@ -1,9 +1,10 @@
 from importlib.metadata import EntryPoint
+from pathlib import Path
 
 import pytest
 
 import slowframe_builtin
-from slowframe import BadInput, testing
+from slowframe import BadInput
 from slowframe.cli import main
 from slowframe.registry import ENTRY_POINT_GROUP, Entry, Plugin, Registry
 
@@ -39,17 +40,9 @@ def test_a_duplicate_name_is_an_error(monkeypatch):
     assert main.run_command(["plugins"]) == 2
 
 
-@pytest.mark.parametrize(
-    ("kind", "name", "broken"),
-    [
-        ("loss", "huber", lambda made, truth: -(made - truth).abs().mean()),
-        ("schedule", "cosine", lambda step, steps: -1.0),
-        ("period", "mcleod", lambda signal: 2 * testing.PERIOD),
-        ("flow", "dis", lambda a, b: a[..., None].repeat(2, axis=2).astype("float32")),
-        ("metric", "psnr", lambda made, truth, mask=None: -abs(made - truth).mean()),
-    ],
-)
-def test_contract_checks_can_fail(monkeypatch, kind, name, broken):
-    monkeypatch.setattr(testing, "build", lambda kind, node: broken)
-    with pytest.raises(AssertionError):
-        testing.check_entry(kind, name)
+def test_a_folder_of_activation_options_is_reported(monkeypatch):
+    Path("mine/activation").mkdir(parents=True)
+    Path("mine/__init__.py").touch()
+    monkeypatch.syspath_prepend(".")
+    with pytest.raises(ValueError, match="no YAML"):
+        Registry().add(Plugin([], "mine"), "mine")

@@ -25,9 +25,11 @@ def test_every_entry_keeps_its_contract(kind, name):
     ("method", "encoder", "decoder"), [*product(["guided", "deeplle"], ENCODERS, DECODERS)]
 )
 def test_every_encoder_with_every_decoder(method, encoder, decoder):
-    words = [f"method={method}", f"encoder={encoder}", f"decoder={decoder}", "steps=2"]
+    words = [f"method={method}", f"encoder={encoder}", f"decoder={decoder}"]
+    words += TOY.get(encoder, []) + TOY.get(decoder, [])
     frames = pan(3, (37, 23))
-    made = slowframe.interpolate(
-        frames, overrides=words + TOY.get(encoder, []) + TOY.get(decoder, [])
+    fitted, unfitted = (
+        slowframe.interpolate(frames, overrides=[*words, f"steps={steps}"]) for steps in (3, 0)
     )
-    assert made.shape == (6, 23, 37, 3) and np.array_equal(made[::2], frames) and made[1].std() > 0
+    assert fitted.shape == (6, 23, 37, 3) and np.array_equal(fitted[::2], frames)
+    assert not np.array_equal(fitted[1], unfitted[1])  # the pair's output reaches the frames

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -91,4 +93,12 @@ def test_a_collapsed_fit_is_never_a_success(slow):
         frame[10:16, 8 + 2 * index : 14 + 2 * index] = 200
     words = ["method=deeplle", "encoder.widths=[4,4,4,4]", "decoder.widths=[8,8,8,8]", "steps=30"]
     made = slow(write_folder("in", dark), "out/", *words, "lr=0.3", status=2)
-    assert "lower lr=" in made.err and not (made.folder / "out").exists()
+    assert "lower lr=" in made.err and not Path("out").exists()
+
+
+def test_windows_that_differ_only_in_green_and_blue_have_their_own_fits(slow):
+    frames = pan(7, (21, 13)) * np.uint8([0, 1, 1])
+    slow(write_folder("in", frames), "out/", *QUICK, "steps=2", "cuts=ignore", "save_fit=fit")
+    assert len(list(Path("fit").glob("*.npz"))) == 3
+    alone = slowframe.interpolate(frames[4:], overrides=[*QUICK, "steps=2", "cuts=ignore"])
+    assert np.array_equal(read_folder("out")[8:], alone)

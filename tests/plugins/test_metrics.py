@@ -6,13 +6,13 @@ import torch
 from torchmetrics.functional.image import structural_similarity_index_measure
 
 from media import CARPHONE, read_video
-from slowframe.config.build import build
+from slowframe.config.parts import Part
 
 TRUTH, MADE = np.float32(read_video(CARPHONE, 2))
 
 
 def metric(name):
-    return build("metric", {"name": name})
+    return Part.of("metric", name).build()
 
 
 def test_psnr_of_a_known_error():

@@ -9,7 +9,6 @@ from skimage.metrics import structural_similarity
 from torch import nn
 
 from slowframe_builtin import decoders, encoders, losses, schedules
-from slowframe_builtin.methods.soap import Soap
 
 
 def test_resnet18_has_the_published_weights_less_its_classifier():
@@ -62,23 +61,15 @@ def test_schedules():
     assert [cosine(step, 100) for step in (0, 50, 100)] == pytest.approx([0.1, 0.5, 0])
 
 
-@pytest.mark.parametrize("activation", ["lrelu", "relu", "elu", "selu"])
+@pytest.mark.parametrize("activation", ["lrelu", "relu", "elu", "selu", "gelu"])
 def test_the_deep_decoder_starts_unsaturated(activation):
     torch.manual_seed(0)
     decoder = decoders.Paper([16], [16], 3, [16] * 4, activation, 0.0)
     assert decoder([torch.randn(1, 16, 3, 3)]).std() < 3
 
 
-def test_soap_solves_correlated_least_squares_where_adam_lags():
-    def error(optimizer):
-        torch.manual_seed(0)
-        inputs, truth = torch.randn(200, 1) + 0.03 * torch.randn(200, 8), torch.randn(8, 3)
-        layer = nn.Linear(8, 3)
-        descent = optimizer(layer.parameters(), lr=0.05)
-        for _ in range(600):
-            descent.zero_grad()
-            (layer(inputs) - inputs @ truth).square().mean().backward()
-            descent.step()
-        return (layer.weight.T - truth).abs().mean().item()
-
-    assert error(Soap) < 0.05 < error(torch.optim.Adam)
+def test_the_resnets_shortcut_is_a_strided_convolution():
+    block = encoders.ResNet18(3, [8, 16, 16, 16], "relu").levels[1][0].eval()
+    features, (convolution, norm) = torch.rand(2, 8, 7, 10), block.shortcut
+    strided = norm(nn.functional.conv2d(features, convolution.weight, stride=2))
+    assert torch.allclose(block(features), (block.body(features) + strided).relu(), atol=1e-6)

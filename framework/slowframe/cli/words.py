@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from slowframe.config.compose import quoted, top_level_keys
+from slowframe.config.compose import FILE_ENDING, quoted
 from slowframe.errors import BadInput
+from slowframe.jobs import TASKS
 
-TASKS = ("interpolate", "template", "evaluate", "benchmark")
 _TAKES_OUTPUT = ("interpolate", "template")
 _SWITCHES = (
     "-m",
@@ -34,18 +34,19 @@ _VALUED = (
 )
 _INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 _PATH_KEYS = ("input", "output", "save_fit", "load_fit", "masks")
-_FILE_ENDING = re.compile(r"(\.(mp4|m4v|mov|mkv|webm|avi|gif|tiff?)|/)$", re.IGNORECASE)
+_SHAPED_LIKE_A_KEY = re.compile(r"(\+*|~)[A-Za-z_][\w./@]*=", re.ASCII)
 
 
 def hydra_arguments(words: Sequence[str]) -> list[str]:
     """Overrides first and flags last, which is the order that Hydra's parser needs."""
     task = words[0] if words[0] in TASKS else None
-    flags, overrides, files = _sort(words[1:] if task else words)
+    multirun = "-m" in words or "--multirun" in words
+    several_inputs = multirun or task == "benchmark"
+    flags, overrides, files = _sort(words[1:] if task else words, several_inputs)
     if task is None and files:
         close = get_close_matches(files[0], [*TASKS, "plugins", "dashboards"], 1)
         advice = f"did you mean {close[0]}?" if close else f"choose from {', '.join(TASKS)}."
         raise BadInput(f"There is no command {files[0]!r}; {advice}")
-    multirun = "-m" in flags or "--multirun" in flags
     if not multirun:
         overrides = [_with_quoted_path(override) for override in overrides]
     values = [quoted(file) for file in files]
@@ -64,7 +65,7 @@ def hydra_arguments(words: Sequence[str]) -> list[str]:
     return [*([f"task={task}"] if task else []), *named, *overrides, *flags]
 
 
-def _sort(words: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+def _sort(words: Sequence[str], several_inputs: bool) -> tuple[list[str], list[str], list[str]]:
     flags: list[str] = []
     overrides: list[str] = []
     files: list[str] = []
@@ -78,7 +79,7 @@ def _sort(words: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
             flags.append(word)
         elif word == "--":
             continue
-        elif _is_file(word):
+        elif _is_file(word, may_be_input=several_inputs or not files):
             files.append(word)
         elif word.startswith("-"):
             raise BadInput(f"There is no flag {word}; write options as key=value, as in slow=4.")
@@ -87,16 +88,12 @@ def _sort(words: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
     return flags, overrides, files
 
 
-def _is_file(word: str) -> bool:
-    if os.path.lexists(word):
-        return True
-    if "=" not in word:
-        return not word.startswith(("-", "~")) or bool(_FILE_ENDING.search(word))
-    key = re.match(r"(\+*|~)(\w+)[\w./@]*=", word)
-    if key is None:
-        return not word.startswith("-") or bool(_FILE_ENDING.search(word))
-    # An output that does not exist yet may be called a=b.mp4.
-    return bool(_FILE_ENDING.search(word)) and not key[1] and key[2] not in top_level_keys()
+def _is_file(word: str, may_be_input: bool) -> bool:
+    """A word shaped like a key is a key, unless it is footage that exists and INPUT is wanted."""
+    like_footage, exists = bool(FILE_ENDING.search(word)), os.path.lexists(word)
+    if _SHAPED_LIKE_A_KEY.match(word):
+        return may_be_input and like_footage and exists
+    return exists or like_footage or not word.startswith(("-", "~"))
 
 
 def _with_quoted_path(override: str) -> str:

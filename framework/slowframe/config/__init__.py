@@ -1,1 +1,1 @@
-"""From Hydra's config to checked values and objects."""
+"""From Hydra's config to typed settings and to the parts that they name."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, cast
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
@@ -20,6 +20,7 @@ from slowframe.registry import registry
 
 CONFIG_PATH, CONFIG_NAME = "pkg://slowframe.conf", "config"
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException)
+FILE_ENDING = re.compile(r"(\.(mp4|m4v|mov|mkv|webm|avi|gif|tiff?)|/)$", re.IGNORECASE)
 
 
 class PluginSearchPath(SearchPathPlugin):
@@ -59,8 +60,11 @@ def quoted(text: str) -> str:
     return QuotedString("./???" if literal == "???" else literal, Quote.single).with_quotes()
 
 
-def top_level_keys() -> set[str]:
-    return {*map(str, compose()), *config_loader().list_groups(""), "hydra"}
+def option_file(group: str, name: str) -> DictConfig | None:
+    """The content of one option of a group, if there is such a file."""
+    loader, path = config_loader(), f"{group}/{name}"
+    found = loader.repository.load_config(path) if loader.repository.config_exists(path) else None
+    return cast(DictConfig, found.config) if found else None
 
 
 def explain(error: Exception, overrides: Sequence[str]) -> BadInput:
@@ -80,10 +84,14 @@ def explain(error: Exception, overrides: Sequence[str]) -> BadInput:
         groups = [
             o for o in overrides if re.fullmatch(r"\w+=\w+", o) and _is_group(o.split("=")[0])
         ]
-        known = sorted({*_dotted(OmegaConf.to_container(compose(groups))), *top_level_keys()})
+        known = sorted(
+            {*_dotted(OmegaConf.to_container(compose(groups))), *config_loader().list_groups("")}
+        )
         by_leaf = [key for key in known if key.rpartition(".")[2] == found[1]]
         close = by_leaf or get_close_matches(found[1], known, 1)
         advice = f"did you mean {close[0]}?" if close else "slowframe --help lists the keys."
+        if any(o.startswith(f"{found[1]}=") and FILE_ENDING.search(o) for o in overrides):
+            advice += " For a file of that name, put ./ before it."
         return BadInput(f"There is no key {found[1]!r}; {advice}")
     if found := re.match(r"Ambiguous value for argument '(.*)'", text):
         return BadInput(

@@ -1,102 +1,112 @@
-"""The composed config as checked values, and which of its keys a run uses."""
+"""The settings that several jobs share. Each field is the config's key of that name."""
 
-import re
-from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any, cast
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from pydantic import BaseModel, PlainValidator, field_validator, model_validator
 
+from slowframe.bounds import Flag, Seconds, Seed, Text, choice, exact, real, whole
 from slowframe.errors import BadInput
+from slowframe.limits import MAX_FACTOR, MAX_RATE_FPS, MAX_SIDE_PX
+from slowframe.video.frame import PixelFormat
+from slowframe.video.output import Output
+from slowframe.video.scenes import STUDY_SIDE_PX, SYNTHETIC_PREFIX, Scene
+from slowframe.video.source import Footage, Reading
 
-Number = int | float | Fraction
-
-
-class Settings:
-    def __init__(self, config: DictConfig) -> None:
-        self._raw = cast(dict[str, Any], OmegaConf.to_container(config))
-        try:
-            self.values = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
-        except OmegaConfBaseException as error:
-            raise BadInput(
-                f"A setting cannot be resolved: {str(error).splitlines()[0]}."
-            ) from error
-
-    def __getitem__(self, key: str) -> Any:
-        if key not in self.values:
-            raise BadInput(f"The setting {key} was removed, but this run needs it.")
-        return self.values[key]
-
-    def text(self, key: str) -> str | None:
-        return None if self[key] is None else str(self[key])
-
-    def flag(self, key: str) -> bool:
-        if not isinstance(self[key], bool):
-            raise BadInput(f"{key}={self[key]} is impossible; give true or false.")
-        return self[key]
-
-    def choice(self, key: str, choices: Sequence[str]) -> str:
-        value = str(self[key]).lower()
-        if value not in choices:
-            raise BadInput(f"{key}={self[key]} is unknown; choose from {', '.join(choices)}.")
-        return value
-
-    def whole(self, key: str, low: int, high: int) -> int:
-        return whole(key, self[key], low, high)
-
-    def number(self, key: str, low: Number, high: Number) -> Fraction:
-        return number(key, self[key], low, high)
-
-    def optional(self, key: str, low: Number, high: Number) -> Fraction | None:
-        return None if self[key] is None else self.number(key, low, high)
-
-    def reachable(self, keys: Iterable[str]) -> set[str]:
-        """These top-level keys, and all that they refer to with `${...}`."""
-        found, waiting = set(), list(keys)
-        while waiting:
-            if (key := waiting.pop()) not in found:
-                found.add(key)
-                waiting += re.findall(r"(?<!\\)\$\{(\w+)[.}]", str(self._raw.get(key)))
-        return found
+Rate = Annotated[Fraction, exact(Fraction(1, 1000), MAX_RATE_FPS)]
+Factor = Annotated[Fraction, exact(Fraction(1, MAX_FACTOR), MAX_FACTOR)]
+Stride = Annotated[int, whole(2, MAX_FACTOR)]
+FilePath = Annotated[Path, PlainValidator(lambda name: Path(str(name)))]
+_Corner = Annotated[int, whole(0, MAX_SIDE_PX)]
+_Side = Annotated[int, whole(1, MAX_SIDE_PX)]
+_Disturbance = Annotated[float, real(0, STUDY_SIDE_PX)]
 
 
-def number(name: str, value: object, low: Number, high: Number) -> Fraction:
-    """An exact number from `2`, `2.5` or `60000/1001`."""
-    parsed = _fraction(str(value))
-    if parsed is None or not low <= parsed <= high:
-        raise BadInput(
-            f"{name}={value} is impossible; give a number from {float(low):g} to the limit of "
-            f"{float(high):.10g}."
-        )
-    return parsed
+class Settings(BaseModel, frozen=True, defer_build=True):
+    def keys_used(self) -> set[str]:
+        """The config's keys that shape a run with these settings."""
+        return set(type(self).model_fields)
 
 
-def whole(name: str, value: object, low: int, high: int) -> int:
-    parsed = _fraction(str(value))
-    if parsed is None or parsed.denominator != 1 or not low <= parsed <= high:
-        raise BadInput(f"{name}={value} is impossible; give a whole number from {low} to {high}.")
-    return int(parsed)
+class SceneSettings(Settings, frozen=True, extra="forbid"):
+    frames: Annotated[int, whole(1, 10**6)] | None
+    cycles: Annotated[float, real(0, 10**6)] | None
+    height: Annotated[int, whole(8, 4320)]
+    noise: _Disturbance
+    shake_px: _Disturbance
+    occluder_px: _Disturbance
+    seed: Seed
 
 
-def seconds(name: str, value: object) -> Fraction:
-    """A time from seconds, `m:ss.s` or `h:mm:ss.s`."""
-    parts = [_fraction(part) for part in str(value).split(":")]
-    total = Fraction(0)
-    for place, part in enumerate(parts):
-        if (
-            part is None
-            or str(value).startswith("-")
-            or len(parts) > 3
-            or (place and not 0 <= part < 60)
-        ):
-            raise BadInput(f"{name}={value} is no time; give seconds, such as 12.5, or m:ss.s.")
-        total = 60 * total + part
-    return total
+class InputSettings(Settings, frozen=True):
+    input: Any
+    """A name from the config, or what the Python API made of its argument."""
+    start: Seconds | None
+    end: Seconds | None
+    input_fps: Rate | None
+    deinterlace: Annotated[str, choice("auto", "true", "false")]
+    scene: SceneSettings
+
+    @model_validator(mode="after")
+    def _check_stretch(self) -> Self:
+        if self.end is not None and self.end <= (self.start or 0):
+            raise BadInput(f"end={float(self.end):g} is not after the start; give a later time.")
+        return self
+
+    def keys_used(self) -> set[str]:
+        given = SYNTHETIC_PREFIX if self.input is None else self.input  # a benchmark's default
+        names = given if isinstance(given, list) else [given]
+        rendered = any(isinstance(n, str) and n.startswith(SYNTHETIC_PREFIX) for n in names)
+        return super().keys_used() - (set() if rendered else {"scene"})
+
+    def footage(self) -> Footage:
+        if isinstance(self.input, Footage):
+            return self.input
+        if self.input in (None, ""):
+            raise BadInput("No INPUT was given; name a video file or a folder of pictures.")
+        return self.footage_named(str(self.input))
+
+    def footage_named(self, name: str) -> Path | Scene:
+        if not name.startswith(SYNTHETIC_PREFIX) or Path(name).exists():
+            return Path(name)
+        chosen = {key: value for key, value in self.scene if value is not None}
+        return replace(Scene.named(name.removeprefix(SYNTHETIC_PREFIX)), **chosen)
+
+    def reading(self, split_fields: bool = False) -> Reading:
+        deinterlace = {"auto": None, "true": True, "false": False}[self.deinterlace]
+        start_s = self.start or Fraction(0)
+        return Reading(start_s, self.end, self.input_fps, deinterlace, split_fields)
 
 
-def _fraction(text: str) -> Fraction | None:
-    try:
-        return None if re.search(r"e[+-]?\d{3}", text, re.I) else Fraction(text)
-    except (ValueError, ZeroDivisionError):
-        return None
+class OutputSettings(Settings, frozen=True):
+    output: Text | None
+    overwrite: Flag
+    codec: Text | None
+    crf: Annotated[float, real(0, 63)] | None
+
+    def named_output(self, footage: object) -> Output | None:
+        """OUTPUT, checked before any work."""
+        return None if self.output is None else self._checked(self.output, footage)
+
+    def default_output(self, folder: Path | None, format: PixelFormat) -> Output | None:
+        """In the run folder, if there is one, and of a type that holds the frames and the codec."""
+        suffix = {"prores": "mov", "ffv1": "mkv"}.get(str(self.codec).lower())
+        suffix = suffix or ("mkv" if format.alpha or format.bits > 10 else "mp4")
+        return self._checked(str(folder / f"output.{suffix}"), None) if folder else None
+
+    def _checked(self, name: str, footage: object) -> Output:
+        source = footage if isinstance(footage, Path) else None
+        return Output.checked(name, source, self.overwrite, self.codec, self.crf)
+
+
+class RegionSettings(Settings, frozen=True):
+    region: tuple[_Corner, _Corner, _Side, _Side] | None
+
+    @field_validator("region", mode="before")
+    @classmethod
+    def _check_shape(cls, region: object) -> object:
+        if region is not None and not (isinstance(region, list) and len(region) == 4):
+            raise ValueError("give [x,y,width,height] in pixels")
+        return region

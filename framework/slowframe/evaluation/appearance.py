@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 LOOKS = ("sharpness", "grain", "brightness")
+_GRAIN_PX = 0.7  # a blur this narrow removes only what changes from one pixel to the next
 
 
 def sharpness(picture: np.ndarray) -> float:
@@ -15,7 +16,7 @@ def sharpness(picture: np.ndarray) -> float:
 
 def grain(picture: np.ndarray) -> float:
     """The median of the finest detail, which edges are too few to move."""
-    return float(np.median(np.abs(picture - cv2.GaussianBlur(picture, (5, 5), 0.7))))
+    return float(np.median(np.abs(picture - cv2.GaussianBlur(picture, (5, 5), _GRAIN_PX))))
 
 
 def pulse(pictures: Iterable[np.ndarray], slow: int) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """The time and memory of whole processes, and the time of the FFmpeg filter that we race."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,15 @@ from slowframe.errors import BadInput
 from slowframe.video.container import open_container, picture_stream
 from slowframe.video.filters import filtered
 
+# A process inherits its parent's peak of memory, so a small one stands between us and the command.
+_METER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
 
 class Cost(NamedTuple):
     time_s: float
@@ -24,18 +32,14 @@ class Cost(NamedTuple):
 
 def cost_of(words: Sequence[str]) -> Cost:
     """Run the command in a process of its own, and throw its run folder away. Unix only."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as errors:
+    with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "slowframe", *words, f"hydra.run.dir='{folder}'"]
-        started = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        time_s = time.perf_counter() - started
-        if status:
-            errors.seek(0)
-            raise BadInput(
-                errors.read().rpartition("slowframe: ")[2].strip() or "A run was killed."
-            )
-    return Cost(time_s, usage.ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10))
+        metered = [sys.executable, "-S", "-c", _METER, *command]
+        done = subprocess.run(metered, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise BadInput(done.stderr.rpartition("slowframe: ")[2].strip() or "A run was killed.")
+    time_s, peak = map(float, done.stdout.split())
+    return Cost(time_s, peak / 2 ** (20 if sys.platform == "darwin" else 10))
 
 
 def minterpolate_s(path: Path, slow: Fraction) -> float:

@@ -1,14 +1,14 @@
-"""Holding frames out of a clip, restoring them with a method, and scoring the result."""
+"""Holding frames out of a clip, and restoring them with a method."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
-from slowframe.contracts import Method, Metric, Renderer
+from slowframe.contracts import Method, Renderer
 from slowframe.errors import BadInput
-from slowframe.interpolation.scan import Scan, split_shots
+from slowframe.interpolation.scan import Scan, Shots
 from slowframe.run import Run
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame
@@ -19,7 +19,7 @@ class HoldOut:
     """Every `stride`-th frame of `clip` is a reference. A method sees only those, as `shots`."""
 
     clip: Clip
-    shots: list[Clip]
+    shots: Shots
     held: list[int]
 
     @classmethod
@@ -33,15 +33,15 @@ class HoldOut:
         scan = Scan()
         for frame in kept:
             scan.observe(frame)
-        cuts = scan.cuts(scan.repeats(kept.times_s))
-        shots = split_shots(kept, kept.times_s[-1], cuts, repeats=())
+        # At this interval no gap counts as a pause, and a repeat is a reference like any other.
+        shots = scan.shots(kept, interval_s=kept.times_s[-1], remake_repeats=False)
         return cls(clip, shots, [i for i in range(stride * (len(kept) - 1)) if i % stride])
 
     def restore(self, method: Method, run: Run) -> Iterator[tuple[int, Frame]]:
         """Each held-out position and its restored frame. Across a cut, the frame before is held."""
-        renderer = method.fit([shot for shot in self.shots if len(shot) > 1], run)
-        ends_s = [*(shot.times_s[0] for shot in self.shots[1:]), self.clip.times_s[-1]]
-        for shot, end_s in zip(self.shots, ends_s):
+        renderer, clips = method.fit(self.shots.with_gaps, run), self.shots.clips
+        ends_s = [*(shot.times_s[0] for shot in clips[1:]), self.clip.times_s[-1]]
+        for shot, end_s in zip(clips, ends_s):
             yield from self.render(shot, renderer)
             for position in self._between(shot.times_s[-1], end_s):
                 yield position, shot[len(shot) - 1]
@@ -58,15 +58,3 @@ class HoldOut:
 
     def _between(self, start_s: Fraction, end_s: Fraction) -> list[int]:
         return [position for position in self.held if start_s < self.clip.times_s[position] < end_s]
-
-
-def score(
-    metrics: Mapping[str, Metric], made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None
-) -> dict[str, float]:
-    return {name: float(metric(made, truth, mask)) for name, metric in metrics.items()}
-
-
-def means(rows: Sequence[Mapping[str, float]], names: Sequence[str]) -> dict[str, float]:
-    """Over the frames for which each metric is defined."""
-    defined = {name: [row[name] for row in rows if np.isfinite(row[name])] for name in names}
-    return {name: float(np.mean(values)) if values else np.nan for name, values in defined.items()}

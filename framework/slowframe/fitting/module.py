@@ -1,16 +1,19 @@
 """The base of per-clip LightningModules."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import lightning
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor
 
 from slowframe.errors import BadInput
+from slowframe.fit_store import Weights
+from slowframe.fitting.device import seeded
 from slowframe.fitting.options import Fitting
-from slowframe.fitting.store import Weights
+
+__all__ = ["ClipModule", "seeded"]
 
 
 class ClipModule(lightning.LightningModule):
@@ -27,12 +30,19 @@ class ClipModule(lightning.LightningModule):
         """One batch for each step, without end."""
         raise NotImplementedError
 
-    def optimizer(self) -> torch.optim.Optimizer:
-        fused = self.trainer.precision != "16-mixed"
-        return torch.optim.Adam(self.parameters(), self.fitting.lr, fused=fused)
+    def logged_loss(self, made: Tensor, truth: Tensor, scale: float = 1.0) -> Tensor:
+        """`scale` times the chosen loss in float32, with each term logged as `fit/loss_NAME`."""
+        loss = self.fitting.loss
+        with torch.autocast(self.device.type, enabled=False):
+            if not hasattr(loss, "terms"):
+                return scale * loss(made.float(), truth)
+            terms = {name: scale * term for name, term in loss.terms(made.float(), truth).items()}
+        self.log_dict({f"fit/loss_{name}": term for name, term in terms.items()})
+        return torch.stack([*terms.values()]).sum()
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        fitting, optimizer = self.fitting, self.optimizer()
+        fitting = self.fitting
+        optimizer = fitting.optimizer(self.parameters(), fitting.lr)
         scheduler = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: fitting.schedule(min(step, fitting.steps - 1), fitting.steps)
         )
@@ -49,11 +59,3 @@ class ClipModule(lightning.LightningModule):
             self.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
         except (RuntimeError, TypeError) as error:
             raise BadInput("The saved weights are for another network; fit again.") from error
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Torch's random numbers start from `seed`, and the caller's are put back afterwards."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-        torch.manual_seed(seed)
-        yield

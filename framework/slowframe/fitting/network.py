@@ -1,46 +1,41 @@
 """An encoder and a decoder as one network, and the layers that they share."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from typing import Annotated
 
 import torch
+from pydantic import PlainValidator
 from torch import Tensor, nn
 
-from slowframe.config.settings import whole
-from slowframe.contracts import DecoderFactory, EncoderFactory
+from slowframe.contracts import Activation, DecoderFactory, EncoderFactory
+from slowframe.registry import registry
 
-LEAK = 0.1
-_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
-    "lrelu": partial(nn.LeakyReLU, LEAK),
-    "relu": nn.ReLU,
-    "elu": nn.ELU,
-    "selu": nn.SELU,
-}
-_GAINS = {"lrelu": 2 / (1 + LEAK**2), "relu": 2, "elu": 1.55, "selu": 1}
+ActivationName = Annotated[
+    str, PlainValidator(lambda name: registry().find("activation", str(name)).name)
+]
+"""The type of an option that is set to `${activation}`, so that it is checked before the work."""
 
 
 def activation_layer(name: str) -> nn.Module:
-    return _ACTIVATIONS[name.lower()]()
-
-
-def checked_widths(widths: Sequence[int], count: int | None = None) -> list[int]:
-    if not widths or len(widths) != (count or len(widths)):
-        raise ValueError(f"it takes {count or 'one or more'} widths")
-    return [whole("A network's width", width, 1, 8192) for width in widths]
+    """A new layer of the registered activation of that name."""
+    return _activation(name)()
 
 
 def he_initialize(module: nn.Module, activation: str) -> None:
-    """Weights of the variance that keeps the signal's size through this activation, and no bias.
+    """Give every convolution weights of the variance gain / fan-in, and no bias.
 
-    ReLU's variance would double the signal in every SELU layer, and saturate a deep decoder.
+    That keeps the signal's size through this activation (He et al., 2015). ReLU's gain would double
+    it in every SELU layer, and saturate a deep decoder.
     """
+    gain = _activation(activation).gain
     for layer in module.modules():
         if isinstance(layer, nn.Conv2d):
-            nn.init.normal_(
-                layer.weight, std=(_GAINS[activation.lower()] / layer.weight[0].numel()) ** 0.5
-            )
+            nn.init.normal_(layer.weight, std=(gain / layer.weight[0].numel()) ** 0.5)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
+
+
+def _activation(name: str) -> Activation:
+    return registry().load("activation", name)()
 
 
 class EncoderDecoder(nn.Module):

@@ -1,12 +1,10 @@
 """The settings that every fitted method shares."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from slowframe.contracts import Loss, Schedule
-
-ACTIVATIONS = ("lrelu", "relu", "elu", "selu")
+from slowframe.contracts import Loss, Optimizer, Schedule
 
 
 @dataclass(frozen=True)
@@ -15,6 +13,11 @@ class Fitting:
     lr: float
     seed: int
     loss: Loss
+    optimizer: Optimizer
     schedule: Schedule
-    trainer: Mapping[str, Any]
-    """The `trainer` group: `accelerator`, `precision`, `callbacks` and other Trainer arguments."""
+    accelerator: str
+    """`auto`, `cpu` or `cuda`."""
+    precision: str
+    """`auto`, or any of Lightning's."""
+    trainer_arguments: Callable[[], dict[str, Any]]
+    """The user's other arguments for Lightning's Trainer, with new callbacks for each fit."""

@@ -4,128 +4,128 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-import lightning
 import torch
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
+from lightning import Callback, Trainer
 from lightning.fabric.plugins.environments import LightningEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import Checkpoint, ModelSummary, ProgressBar
+from lightning.pytorch.loggers import Logger
 
-from slowframe.errors import BadInput, FitFailed
-from slowframe.fitting.module import ClipModule, seeded
-from slowframe.fitting.options import Fitting
+from slowframe.errors import BadInput
+from slowframe.fitting.callbacks import History, LogLoss
+from slowframe.fitting.device import device_of, has_bfloat16, seeded
+from slowframe.fitting.module import ClipModule
 from slowframe.run import Run
 
-_CURVE_POINTS = 200
-AfterStep = Callable[[int], None]
+_CURVE_POINTS = 200  # as many as a plot can show; every further one costs the loggers time
+_EPOCH_STEPS = 50  # early stopping and checkpoints act between epochs, and each costs 10 ms
 
 
-def device_of(fitting: Fitting) -> torch.device:
-    name = {"gpu": "cuda"}.get(fitting.trainer["accelerator"], fitting.trainer["accelerator"])
-    if name not in ("auto", "cpu", "cuda"):
-        raise BadInput(f"trainer.accelerator={name} is unknown; choose from auto, cpu, cuda.")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise BadInput("There is no CUDA device here; use trainer=cpu.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-def fit(module: ClipModule, name: str, run: Run, after_step: AfterStep = lambda step: None) -> None:
+def fit(module: ClipModule, name: str, run: Run, callbacks: Sequence[Callback] = ()) -> None:
     """Fit `module`, unless the run already has weights under `name`.
 
     It ends in evaluation mode, on its device. Build it under `seeded` for a repeatable fit.
     """
-    device = device_of(module.fitting)
+    device = device_of(module.fitting, run)
     if (weights := run.fits.load(name)) is not None:
         module.load_weights(weights)
     else:
         if module.fitting.steps:
-            _train(module, device, run, after_step)
+            _train(module, device, run, callbacks)
         run.fits.save(name, module.weights())
     module.to(device).eval()
 
 
-def _train(module: ClipModule, device: torch.device, run: Run, after_step: AfterStep) -> None:
-    fitting = module.fitting
-    options = {**fitting.trainer, "accelerator": device.type}
-    if options["precision"] == "auto":
-        mixed = module.gains_from_mixed_precision and _has_bfloat16(device)
-        options["precision"] = "bf16-mixed" if mixed else "32-true"
-    run.result |= {"device": device.type, "precision": options["precision"]}
+@dataclass
+class _Epoch:
+    """The next few batches of an endless stream. Its length keeps Lightning from reading ahead."""
+
+    batches: Iterator[Any]
+
+    def __len__(self) -> int:
+        return _EPOCH_STEPS
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(self.batches, _EPOCH_STEPS)
+
+
+def _train(module: ClipModule, device: torch.device, run: Run, own: Sequence[Callback]) -> None:
+    fitting, precision = module.fitting, module.fitting.precision
+    if precision == "auto":
+        mixed = module.gains_from_mixed_precision and has_bfloat16(device)
+        precision = "bf16-mixed" if mixed else "32-true"
+    run.fit_summary.device, run.fit_summary.precision = device.type, precision
     with _contained(), seeded(fitting.seed), run.stage("fit", fitting.steps) as advance:
+        chosen = {"accelerator": device.type, "precision": precision, "max_steps": fitting.steps}
+        trainer = _trainer(chosen | fitting.trainer_arguments(), run, advance, own)
         try:
-            callbacks = [instantiate(c, _convert_="all") for c in options.pop("callbacks")]
-            fixed: dict[str, Any] = {
-                "devices": 1,
-                "max_steps": fitting.steps,
-                "logger": False,
-                "enable_checkpointing": False,
-                "enable_model_summary": False,
-                "enable_progress_bar": False,
-                "callbacks": [_Reporter(run, advance, after_step), *callbacks],
-                "plugins": [LightningEnvironment()],  # one process, also inside a SLURM job
-            }
-            trainer = lightning.Trainer(**fixed | options)
-        except (InstantiationException, MisconfigurationException, TypeError, ValueError) as error:
-            cause = str(error).splitlines()[0].rstrip(".")
-            raise BadInput(
-                f"The trainer cannot use its settings ({cause}); correct them."
-            ) from error
-        try:
-            trainer.fit(module.train(), module.batches())
+            trainer.fit(module.train(), _Epoch(iter(module.batches())))
+        except MisconfigurationException as error:
+            raise _refusal(error) from error
         except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM
             raise KeyboardInterrupt from None
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+def _trainer(
+    given: dict[str, Any], run: Run, advance: Callable[[], object], own: Sequence[Callback]
+) -> Trainer:
+    """The user's callbacks and loggers join ours, and their other arguments replace ours."""
+    callbacks = [LogLoss(advance), *own, *given.pop("callbacks")]
+    extra = given.pop("logger", [])
+    loggers = [x for x in (extra if isinstance(extra, list) else [extra]) if isinstance(x, Logger)]
+
+    def has(kind: type) -> bool:
+        return any(isinstance(callback, kind) for callback in callbacks)
+
+    ours: dict[str, Any] = {
+        "devices": 1,
+        "plugins": [LightningEnvironment()],  # one process, also inside a SLURM job
+        "default_root_dir": run.folder,
+        "callbacks": callbacks,
+        "logger": [*run.loggers(), *loggers, History(run)],
+        "log_every_n_steps": max(1, given["max_steps"] // _CURVE_POINTS),
+        "enable_checkpointing": has(Checkpoint),
+        "enable_model_summary": has(ModelSummary),
+        "enable_progress_bar": has(ProgressBar),
+    }
+    try:
+        return Trainer(**ours | given)
+    except (MisconfigurationException, ImportError, TypeError, ValueError) as error:
+        raise _refusal(error) from error
 
 
-class _Reporter(lightning.Callback):
-    """Progress, the loss curve, and a stop at the first loss that is no number."""
-
-    def __init__(self, run: Run, advance: Callable[[], object], after_step: AfterStep) -> None:
-        self._run, self._advance, self._after_step = run, advance, after_step
-        self._losses: list[float] = []
-
-    def on_train_batch_end(
-        self, trainer: lightning.Trainer, module: lightning.LightningModule, outputs: Any, *_: Any
-    ) -> None:
-        step, loss = trainer.global_step, outputs["loss"]
-        if not torch.isfinite(loss):
-            raise FitFailed(f"The fit diverged at step {step}: its loss is no number; lower lr=.")
-        self._losses.append(float(loss))
-        if step % max(1, trainer.max_steps // _CURVE_POINTS) == 0 or step == trainer.max_steps:
-            mean, lr = (
-                sum(self._losses) / len(self._losses),
-                trainer.optimizers[0].param_groups[0]["lr"],
-            )
-            self._run.log({"fit/step": step, "fit/loss": mean, "fit/lr": lr})
-            self._losses.clear()
-        self._advance()
-        with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-            self._after_step(step)
-        module.train()
+def _refusal(error: Exception) -> BadInput:
+    cause = str(error).splitlines()[0].rstrip(".")
+    return BadInput(f"The trainer cannot use its settings ({cause}); correct them.")
 
 
 @contextmanager
 def _contained() -> Iterator[None]:
-    """Keep Lightning's chatter off the screen, and put back the handler that it takes on Ctrl-C."""
-    loggers = [logging.getLogger(f"lightning.{part}") for part in ("pytorch", "fabric")]
-    levels, handler = [logger.level for logger in loggers], signal.getsignal(signal.SIGINT)
-    for logger in loggers:
-        logger.setLevel(logging.ERROR)
+    """Keep Lightning's chatter off the screen, and put back the handler that it takes on Ctrl-C.
+
+    What a user's callbacks say, such as a model's summary, is not chatter.
+    """
+    levels = {
+        "lightning.fabric": logging.ERROR,
+        "lightning.pytorch": logging.ERROR,
+        "lightning.pytorch.callbacks": logging.INFO,
+    }
+    before = {name: logging.getLogger(name).level for name in levels}
+    handler = signal.getsignal(signal.SIGINT)
+    for name, level in levels.items():
+        logging.getLogger(name).setLevel(level)
     try:
         with warnings.catch_warnings(), torch.enable_grad():
             warnings.filterwarnings("ignore", module=r"lightning\.")
             yield
     finally:
-        for logger, level in zip(loggers, levels):
-            logger.setLevel(level)
+        for name, level in before.items():
+            logging.getLogger(name).setLevel(level)
         if handler is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, handler)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby, pairwise
 
@@ -11,16 +12,47 @@ import numpy as np
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, resized
 
-_DETAIL_SIZE, _THUMBNAIL_SIZE = (160, 96), (80, 48)
-_LONGEST_FLASH = 3
-_CUT_MISMATCH, _CUT_STANDS_OUT, _LONE_CUT_MISMATCH = 0.22, 2.5, 0.4
-_LONGEST_REPEAT, _LONGEST_REPEAT_S = 5, Fraction(1, 4)
-_REPEAT_SHARE, _CODEC_NOISE, _VISIBLE_MOTION = 0.12, 8 / 255, 4 / 255
+_DETAIL_SIZE = (160, 96)  # small movers still change a pixel, and a codec's noise averages out
+_THUMBNAIL_SIZE = (80, 48)  # a cut shows in the layout alone, and flow is cheap at this size
+
+# A mismatch is what motion and exposure leave unexplained, as a share of the pictures' contrast.
+_CUT_MISMATCH = 0.22  # ordinary motion stays under this
+_CUT_STANDS_OUT = 2.5  # times its neighbours, since a fast pan mismatches in every frame
+_LONE_CUT_MISMATCH = 0.4  # with no neighbours to compare, more is asked
+_FLAT_CONTRAST = 0.02  # of the full range: below it, a picture has no pattern to match
+_LEAST_OVERLAP = 0.45  # a shift that leaves less of the picture in view could match anything
+
+_LONGEST_FLASH = 3  # frames; a flash gun lights one or two, and a longer change is a shot
+_FLASH_AREA = 0.7  # a flash lights most of the picture
+_FLASH_RETURN = 0.6  # of the flash's own mismatch: the frames on its two sides match better
+
+_LONGEST_REPEAT = 5  # frames; animation and rate conversion repeat fewer, and a still lasts longer
+_LONGEST_REPEAT_S = Fraction(1, 4)  # the same at low frame rates
+_REPEAT_SHARE = 0.12  # of the motion around it: slower real motion does not begin so abruptly
+_CODEC_NOISE = 8 / 255  # the most by which a codec changes a repeated frame's thumbnail
+_VISIBLE_MOTION = 4 / 255  # amid less motion than this, a repeat cannot be seen to stutter
+
+# A longer gap in the timestamps is a recorder that was paused, not frames that were dropped.
 _PAUSE_S, _PAUSE_INTERVALS = Fraction(1, 2), 8
 
 
+@dataclass(frozen=True)
+class Shots:
+    """A clip split at its cuts and pauses. `cuts` and `repeats` are positions in the whole."""
+
+    clips: list[Clip]
+    cuts: list[int]
+    repeats: list[int]
+    """The repeated frames that were left out, to be made anew."""
+
+    @property
+    def with_gaps(self) -> list[Clip]:
+        """The shots that a method is fitted to: a lone frame has nothing to fill."""
+        return [clip for clip in self.clips if len(clip) > 1]
+
+
 class Scan:
-    """Show it each frame in turn, then ask for cuts and repeats."""
+    """Show it each frame in turn, then ask for its shots."""
 
     def __init__(self, find_cuts: bool = True) -> None:
         self._find_cuts = find_cuts
@@ -63,12 +95,13 @@ class Scan:
         for length in range(1, len(self._recent)):
             before, middle = self._recent[-length - 1], list(self._recent)[-length:]
             lit = np.mean([m.mean(2) > np.maximum(before, thumbnail).mean(2) for m in middle])
-            if lit > 0.7 and self._mismatch(before, thumbnail) < 0.6 * self._mismatches[-1]:
+            returned = _FLASH_RETURN * self._mismatches[-1]
+            if lit > _FLASH_AREA and self._mismatch(before, thumbnail) < returned:
                 self._flashes.update(range(now - length, now + 1))
 
     def _mismatch(self, first: np.ndarray, second: np.ndarray) -> float:
         """What motion and exposure leave unexplained, as a share of the pictures' contrast."""
-        floor = 0.02 * self._span
+        floor = _FLAT_CONTRAST * self._span
         spreads = [float(cv2.meanStdDev(picture)[1].mean()) for picture in (first, second)]
         means = [np.float32(cv2.mean(picture)[:3]) for picture in (first, second)]
         plain = float(cv2.absdiff(first, second).mean() / (np.mean(spreads) + floor))
@@ -94,11 +127,18 @@ class Scan:
         for moved in (grid + flow, grid + shift):
             seen = ((moved > -1) & (moved < (width, height))).all(axis=2)
             warped = cv2.remap(second, moved, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-            if seen.mean() > 0.45:
+            if seen.mean() > _LEAST_OVERLAP:
                 errors.append(float(cv2.absdiff(first, warped)[seen].mean()))
         return min(errors, default=np.inf)
 
-    def cuts(self, repeats: Sequence[int]) -> list[int]:
+    def shots(self, clip: Clip, interval_s: Fraction, remake_repeats: bool = True) -> Shots:
+        """Split the clip that was observed, whose frames are usually `interval_s` apart."""
+        repeats = self.repeats(clip.times_s)
+        cuts = self._cuts(repeats)
+        remade = repeats if remake_repeats else []
+        return Shots(_split(clip, interval_s, cuts, remade), cuts, remade)
+
+    def _cuts(self, repeats: Sequence[int]) -> list[int]:
         """Frames that begin a shot: a mismatch that stands out from those around it.
 
         A fast pan mismatches in frame after frame. Repeats match perfectly, so they are no measure.
@@ -143,7 +183,7 @@ class Scan:
         return 0
 
 
-def split_shots(
+def _split(
     clip: Clip, interval_s: Fraction, cuts: Sequence[int], repeats: Sequence[int]
 ) -> list[Clip]:
     """The clip without its repeats, split at cuts and where the recorder paused."""

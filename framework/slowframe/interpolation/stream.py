@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from slowframe.contracts import Renderer
-from slowframe.errors import SlowframeError
 from slowframe.interpolation.plan import Plan
+from slowframe.registry import broken_contract
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame
 
-_STEPS_AT_ONCE = 4096
+_STEPS_AT_ONCE = 4096  # bounds the plan in memory; a renderer starts afresh for each batch
 
 
 def stream_frames(
@@ -25,8 +25,6 @@ def stream_frames(
             for step in steps:
                 frame = next(made, None) if step.copy is None else shot[step.copy]
                 if frame is None or (frame.size, frame.format) != (shot.size, shot.format):
-                    raise SlowframeError(
-                        "The method broke its contract: it must yield one frame of the clip's "
-                        "size and format for each time."
-                    )
+                    rule = "it must yield one frame of the shot's size and format for each time"
+                    raise broken_contract(renderer, rule)
                 yield frame.at(step.time_s)

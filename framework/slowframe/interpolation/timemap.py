@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from slowframe.errors import BadInput
-
-_EASE_S = Fraction(1, 4)
-_EASE_STEPS = 32
+_EASE_S = Fraction(1, 4)  # long enough to look smooth, and short enough to leave a ramp its middle
+_EASE_STEPS = 32  # straight pieces in an ease; the change between two cannot be seen or heard
 
 
 @dataclass(frozen=True)
@@ -23,14 +21,11 @@ class TimeMap:
     """Piecewise linear and exact. Time runs `slow` times longer, and a ramp's factor times that.
 
     Within a ramp the factor rises from 1 along a smoothstep, holds, and falls again. Each ease
-    takes a quarter of the stretch, or a quarter of a second if that is less.
+    takes a quarter of the stretch, or a quarter of a second if that is less. Ramps do not overlap.
     """
 
     def __init__(self, slow: Fraction, ramps: Sequence[Ramp] = ()) -> None:
-        self.is_identity = slow == 1 and all(ramp.factor == 1 for ramp in ramps)
         ordered = sorted(ramps, key=lambda ramp: ramp.start_s)
-        if any(before.end_s > after.start_s for before, after in pairwise(ordered)):
-            raise BadInput("The stretches of ramp= overlap; give each time one factor.")
         pieces = [piece for ramp in ordered for piece in _pieces(ramp)]
         factor_at_zero = [factor for start, factor in pieces if start <= 0][-1:] or [Fraction(1)]
         pieces = [(Fraction(0), factor_at_zero[0]), *(piece for piece in pieces if piece[0] > 0)]
@@ -39,6 +34,10 @@ class TimeMap:
         self._output_s = [Fraction(0)]
         for (start, end), factor in zip(pairwise(self._source_s), self._factors):
             self._output_s.append(self._output_s[-1] + (end - start) * factor)
+
+    def is_uniform(self, factor: Fraction) -> bool:
+        """Whether all of time runs this many times longer."""
+        return set(self._factors) == {factor}
 
     def source_time(self, output_s: Fraction) -> Fraction:
         piece = bisect_right(self._output_s, output_s) - 1

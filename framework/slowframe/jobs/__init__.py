@@ -1,1 +1,3 @@
-"""The tasks, each a function from settings to results."""
+"""One module for each task. Each has its `JOB`, which the command and the Python API both run."""
+
+TASKS = ("interpolate", "template", "evaluate", "benchmark")

@@ -1,83 +1,102 @@
 """`slowframe benchmark`: the project's figures, on any clips. Each suite yields rows of a table."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from slowframe.config.build import build
-from slowframe.config.compose import compose, quoted
-from slowframe.config.settings import Settings
+from slowframe.bounds import choice
+from slowframe.config.compose import quoted
+from slowframe.config.composed import Config
+from slowframe.config.parts import Part, part
+from slowframe.config.settings import Factor, InputSettings
 from slowframe.errors import BadInput, SlowframeError
 from slowframe.evaluation.appearance import pulse, sharpness
 from slowframe.evaluation.cost import cost_of, minterpolate_s
 from slowframe.evaluation.holdout import HoldOut
-from slowframe.evaluation.scenes import Scene
-from slowframe.interpolation.scan import Scan, split_shots
-from slowframe.jobs import common
-from slowframe.limits import MAX_FACTOR
-from slowframe.reporting.record import Record
-from slowframe.reporting.text import text_table, write_csv
+from slowframe.evaluation.result import Benchmark
+from slowframe.interpolation.scan import Scan
+from slowframe.jobs.job import Job
+from slowframe.reporting.evaluation import describe_benchmark
 from slowframe.run import Run
 from slowframe.video.clip import Clip
-from slowframe.video.source import Source, open_source
+from slowframe.video.scenes import Scene
+from slowframe.video.source import Observer, Source, open_source
 
 Rows = Iterator[dict[str, Any]]
 _DEFAULT_INPUT = "synthetic:demo"
 _OWN_KEYS = ("task", "input", "suite")
-_LEAST_PARITY_DB = 40
+_LEAST_PARITY_DB = 40  # devices round differently, but a fault in a twin costs far more than this
 
 
-def keys_used(settings: Settings) -> list[str]:
-    own = ["suite", "method", "slow", "scene", "codec", "crf", "audio"]
-    return [*own, *common.READING_KEYS]
+class BenchmarkSettings(InputSettings, frozen=True):
+    suite: Annotated[str, choice("quality", "pulse", "speed", "scaling", "cuda")]
+    method: Annotated[Part, part("method")]
+    slow: Factor | None
+    overrides: tuple[str, ...]
+    """The user's words, for the suites that time whole processes."""
+
+    def keys_used(self) -> set[str]:
+        passed_on = {"codec", "crf", "audio"} if self.suite in ("speed", "scaling") else set()
+        return super().keys_used() | passed_on
+
+    def stride(self, default: int) -> int:
+        if self.slow is not None and (self.slow.denominator > 1 or self.slow < 2):
+            raise BadInput(f"suite={self.suite} takes a whole number from 2 up for slow=.")
+        return int(self.slow or default)
+
+    def passed_on(self, *without: str) -> list[str]:
+        dropped = (*_OWN_KEYS, *without)
+        return [word for word in self.overrides if word.partition("=")[0] not in dropped]
+
+    def source(self, name: str, observe: Observer = lambda frame: None) -> Source:
+        return open_source(self.footage_named(name), self.reading(), Run(), observe)
 
 
-def run(settings: Settings, record: Record) -> None:
-    suite = _SUITES[settings.choice("suite", list(_SUITES))]
-    given = settings["input"] or _DEFAULT_INPUT
+def benchmark(settings: BenchmarkSettings, run: Run) -> Benchmark:
+    given = settings.input or _DEFAULT_INPUT
     names = [str(name) for name in (given if isinstance(given, list) else [given])]
     rows = []
-    with record.stage("benchmark", len(names)) as advance:
+    with run.stage("benchmark", len(names)) as advance:
         for name in names:
-            rows += [{"clip": Path(name).name, **row} for row in suite(name, settings, record)]
+            found = _SUITES[settings.suite](name, settings)
+            rows += [{"clip": Path(name).name, **row} for row in found]
             advance()
     if len(rows) == len(names) > 1:
-        means = {key: float(np.mean([row[key] for row in rows])) for key in list(rows[0])[1:]}
+        figures = [key for key, value in rows[0].items() if not isinstance(value, str)]
+        means = {key: float(np.mean([row[key] for row in rows])) for key in figures}
         rows.append({"clip": "mean", **means})
-    record.result |= {"suite": settings["suite"], "rows": rows}
-    record.page.table("benchmark/rows", f"Benchmark: {settings['suite']}", rows)
-    write_csv(record.folder / "benchmark.csv", rows)
-    print(text_table(rows))
+    return Benchmark(settings.suite, rows)
 
 
-def _quality(name: str, settings: Settings, record: Record) -> Rows:
+def _quality(name: str, settings: BenchmarkSettings) -> Rows:
     """Held-out frames, restored by the method, by it unfitted, and by the baselines."""
-    holdout = HoldOut.of(_source(name, settings).clip, _slow(settings, 2))
-    psnr, detail = _scored(holdout, settings["method"])
+    holdout, method = HoldOut.of(settings.source(name).clip, settings.stride(2)), settings.method
+    psnr, detail = _scored(holdout, method)
     row = {"psnr": psnr, "detail": detail}
-    if fitting := settings["method"].get("fitting"):
-        unfitted, _ = _scored(holdout, settings["method"] | {"fitting": fitting | {"steps": 0}})
+    if fitting := method.options.get("fitting"):
+        options = method.options | {"fitting": fitting | {"steps": 0}}
+        unfitted, _ = _scored(holdout, replace(method, options=options))
         row |= {"unfitted": unfitted, "gain_db": psnr - unfitted}
     for peer in ("minterpolate", "blend"):
         row[peer], _ = _scored(holdout, _stock(peer))
     yield row
 
 
-def _pulse(name: str, settings: Settings, record: Record) -> Rows:
+def _pulse(name: str, settings: BenchmarkSettings) -> Rows:
     """Within the longest shot, before encoding."""
-    scan, slow = Scan(), _slow(settings, 8)
-    source = _source(name, settings, scan.observe)
-    repeats = scan.repeats(source.clip.times_s)
-    shot = max(split_shots(source.clip, source.interval_s, scan.cuts(repeats), repeats), key=len)
+    scan, slow = Scan(), settings.stride(8)
+    source = settings.source(name, scan.observe)
+    shot = max(scan.shots(source.clip, source.interval_s).clips, key=len)
     if len(shot) < 2:
         raise BadInput(f"'{name}' has no shot of two frames; give another clip.")
     gaps = pairwise(shot.times_s)
     times_s = [a + (b - a) * Fraction(step, slow) for a, b in gaps for step in range(1, slow)]
-    made = build("method", settings["method"]).fit([shot], Run()).render(shot, times_s)
+    made = settings.method.build().fit([shot], Run()).render(shot, times_s)
 
     def pictures() -> Iterator[np.ndarray]:
         for number in range(slow * (len(shot) - 1) + 1):
@@ -86,18 +105,18 @@ def _pulse(name: str, settings: Settings, record: Record) -> Rows:
     yield pulse(pictures(), slow)
 
 
-def _speed(name: str, settings: Settings, record: Record) -> Rows:
+def _speed(name: str, settings: BenchmarkSettings) -> Rows:
     """File to file, start-up and fit included."""
     if not Path(name).is_file():
         raise BadInput("suite=speed races FFmpeg on video files; name one or more.")
-    cost = cost_of(["interpolate", f"input={quoted(name)}", *_passed_on(record)])
-    peer_s = minterpolate_s(Path(name), settings.optional("slow", 1, MAX_FACTOR) or Fraction(2))
+    cost = cost_of(["interpolate", f"input={quoted(name)}", *settings.passed_on()])
+    peer_s = minterpolate_s(Path(name), settings.slow or Fraction(2))
     yield {**cost._asdict(), "minterpolate_s": peer_s, "ratio": cost.time_s / peer_s}
 
 
-def _scaling(name: str, settings: Settings, record: Record) -> Rows:
+def _scaling(name: str, settings: BenchmarkSettings) -> Rows:
     """A clip's first tenth, against all of it. With no clip, both jobs on rendered scenes."""
-    if settings["input"] is None:
+    if settings.input is None:
         scenes = (("interpolate", "demo", 60, 30), ("template", "fan", 300, 7.3))
         trials = {
             task: [
@@ -107,27 +126,29 @@ def _scaling(name: str, settings: Settings, record: Record) -> Rows:
             for task, scene, frames, period in scenes
         }
     else:
-        source, given = _source(name, settings), f"input={quoted(name)}"
-        tenth_s = source.offset_s + source.duration_s / 10
-        trials = {"interpolate": [[given, f"end={float(tenth_s):f}"], [given]]}
+        source, given = settings.source(name), f"input={quoted(name)}"
+        if len(source.clip) < 20:
+            raise BadInput(f"A tenth of '{name}' is under two frames; give a longer clip.")
+        ends_s = (source.input_time(source.duration_s / parts) for parts in (10, 1))
+        trials = {"interpolate": [[given, f"end={end_s}"] for end_s in ends_s]}
     for task, pair in trials.items():
-        short, long = (cost_of([task, *_passed_on(record), *words]) for words in pair)
+        short, long = (cost_of([task, *settings.passed_on("end"), *words]) for words in pair)
         row = {"task": task, "tenth_s": short.time_s, "whole_s": long.time_s}
         row |= {"time_ratio": long.time_s / short.time_s}
         row |= {"tenth_mb": short.memory_mb, "whole_mb": long.memory_mb}
         yield row | {"memory_ratio": long.memory_mb / short.memory_mb}
 
 
-def _cuda(name: str, settings: Settings, record: Record) -> Rows:
+def _cuda(name: str, settings: BenchmarkSettings) -> Rows:
     """The same fit on both devices must give the same frames. Then a published fit is timed."""
-    clip = _source(name, settings).clip
+    clip = settings.source(name).clip
     holdout = HoldOut.of(clip.select(range(len(clip))[:5]), 2)
-    psnr = build("metric", {"name": "psnr"})
+    psnr = Part.of("metric", "psnr").build()
     for method, steps in (("guided", 20), ("deeplle", 0)):
         made = []
         for trainer in ("cuda", "cpu"):
-            node = _stock(method, f"steps={steps}", f"trainer={trainer}")
-            restored = holdout.restore(build("method", node), Run())
+            chosen = _stock(method, f"steps={steps}", f"trainer={trainer}")
+            restored = holdout.restore(chosen.build(), Run())
             made.append(np.vstack([holdout.pixels(frame) for _, frame in restored]))
         if (agreement := psnr(*made)) < _LEAST_PARITY_DB:
             raise SlowframeError(f"{method} on CUDA is only {agreement:.1f} dB from the CPU.")
@@ -135,43 +156,31 @@ def _cuda(name: str, settings: Settings, record: Record) -> Rows:
     scene = Scene("demo", frames=3, cycles=0.1)
     window = Clip.from_array(np.stack([scene.frame(i)[:, :320] for i in range(3)]))
     timed = Run()
-    renderer = build("method", _stock("deeplle", "trainer=cuda")).fit([window], timed)
+    renderer = _stock("deeplle", "trainer=cuda").build().fit([window], timed)
     next(renderer.render(window, [Fraction(1, 2)]))
     yield {"check": "deeplle as published, 240x320", "fit_s": timed.timings_s["fit"]}
 
 
-def _stock(method: str, *words: str) -> dict[str, Any]:
+def _stock(method: str, *words: str) -> Part:
     """A method's settings, untouched by this run's own keys."""
-    return Settings(compose([f"method={method}", *words]))["method"]
+    return Config.of(f"method={method}", *words).part("method")
 
 
-def _scored(holdout: HoldOut, method: dict[str, Any]) -> tuple[float, float]:
+def _scored(holdout: HoldOut, method: Part) -> tuple[float, float]:
     """The mean PSNR, and the restored frames' sharpness over the true ones'."""
-    psnr, rows = build("metric", {"name": "psnr"}), []
-    for position, frame in holdout.restore(build("method", method), Run()):
+    psnr, rows = Part.of("metric", "psnr").build(), []
+    for position, frame in holdout.restore(method.build(), Run()):
         made, truth = holdout.pixels(frame), holdout.pixels(holdout.clip[position])
         rows.append((psnr(made, truth), sharpness(made), sharpness(truth)))
     mean, ours, theirs = np.mean(rows, axis=0)
     return float(mean), float((ours + 1e-9) / (theirs + 1e-9))
 
 
-def _source(name: str, settings: Settings, *observe: Any) -> Source:
-    given = common.input_of(settings, name)
-    return open_source(given, common.reading_of(settings), Run(), *observe)
-
-
-def _slow(settings: Settings, default: int) -> int:
-    return default if settings["slow"] is None else settings.whole("slow", 2, MAX_FACTOR)
-
-
-def _passed_on(record: Record) -> list[str]:
-    return [word for word in record.words if word.partition("=")[0] not in _OWN_KEYS]
-
-
-_SUITES: dict[str, Callable[[str, Settings, Record], Rows]] = {
+_SUITES: dict[str, Callable[[str, BenchmarkSettings], Rows]] = {
     "quality": _quality,
     "pulse": _pulse,
     "speed": _speed,
     "scaling": _scaling,
     "cuda": _cuda,
 }
+JOB = Job(BenchmarkSettings, benchmark, describe_benchmark)

@@ -1,253 +1,251 @@
-"""`slowframe interpolate`: scan, plan, fit, render, encode, report."""
+"""`slowframe interpolate`: scan, plan, fit, render, encode."""
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from slowframe.config.build import build
-from slowframe.config.settings import Settings, number, seconds
+from pydantic import field_validator
+
+from slowframe.bounds import Seconds, choice, whole
+from slowframe.config.parts import Part, part
+from slowframe.config.settings import Factor, FilePath, InputSettings, OutputSettings, Rate
 from slowframe.contracts import Method
 from slowframe.errors import BadInput
-from slowframe.fitting.store import FitStore, read_manifest, write_manifest
+from slowframe.fit_store import FitStore, SavedFit, damaged, write_manifest
 from slowframe.interpolation.plan import Plan
+from slowframe.interpolation.result import Interpolation
 from slowframe.interpolation.resume import work_key
-from slowframe.interpolation.scan import Scan, split_shots
+from slowframe.interpolation.scan import Scan, Shots
 from slowframe.interpolation.stream import stream_frames
 from slowframe.interpolation.timemap import Ramp, TimeMap
-from slowframe.jobs import common
-from slowframe.limits import MAX_FACTOR, MAX_RATE_FPS
-from slowframe.reporting.plots import add_fit_curves
-from slowframe.reporting.preview import MOST_FRAMES, SideBySide, add_video
-from slowframe.reporting.record import Record
+from slowframe.jobs.job import Job
+from slowframe.reporting.interpolation import describe
+from slowframe.reporting.preview import MOST_FRAMES, SideBySide
 from slowframe.run import Run
+from slowframe.video.arrays import FrameArray, collected
 from slowframe.video.audio import Soundtrack
-from slowframe.video.clip import Clip
 from slowframe.video.codecs import CONTAINERS
 from slowframe.video.frame import Frame
 from slowframe.video.output import Output
-from slowframe.video.source import Source, open_source
-from slowframe.video.timing import clock
+from slowframe.video.source import Footage, Source, open_source
+from slowframe.video.timing import clock_time
+from slowframe.video.work_folder import work_folder
 
-_FRAME_KEYS = ("slow", "fps", "ramp", "extrapolate", "repeats", "cuts", "method", "load_fit")
-_LEAST_FACTOR = Fraction(1, MAX_FACTOR)
+_LEAD_IN_FRAMES = 8  # a preview of a ramp begins this long before it, to show the change of pace
+_NOT_IN_THE_FRAMES = {"input", "output", "overwrite", "audio", "save_fit", "load_fit", "trainer"}
+"""Keys that may change between a stopped run and the one that goes on from it."""
 
 
-def keys_used(settings: Settings) -> list[str]:
-    keys = [*_FRAME_KEYS, *common.READING_KEYS, *common.OUTPUT_KEYS, "audio", "save_fit"]
-    if settings["load_fit"]:  # a saved fit brings its own method
-        keys[keys.index("method")] = "trainer"
-    return [*keys, *common.scene_keys(settings)]
+class InterpolateSettings(InputSettings, OutputSettings, frozen=True):
+    slow: Factor | None
+    fps: Rate | None
+    ramp: list[tuple[Seconds, Seconds, Factor]] | None
+    extrapolate: Annotated[int, whole(0, 100)]
+    repeats: Annotated[str, choice("remake", "keep")]
+    cuts: Annotated[str, choice("hold", "ignore")]
+    audio: Annotated[str, choice("keep", "none")]
+    method: Annotated[Part, part("method")]
+    save_fit: FilePath | None
+    load_fit: FilePath | None
+    trainer: dict[str, Any]
+    """Where a saved fit runs. A new fit has its trainer in `method`."""
+
+    @field_validator("ramp", mode="before")
+    @classmethod
+    def _check_shape(cls, ramp: object) -> object:
+        rows = ramp if isinstance(ramp, list) else [ramp]
+        if ramp is not None and not all(isinstance(row, list) and len(row) == 3 for row in rows):
+            raise ValueError("give [[start,end,factor],...] in seconds")
+        return ramp
+
+    @field_validator("ramp")
+    @classmethod
+    def _check_order(cls, ramp: list[tuple[Fraction, ...]] | None) -> object:
+        edges = [time_s for start, end, _ in sorted(ramp or []) for time_s in (start, end)]
+        if any(start >= end for start, end in zip(edges[::2], edges[1::2])):
+            raise BadInput("A stretch of ramp= ends before it starts; give [start,end,factor].")
+        if edges != sorted(edges):
+            raise BadInput("The stretches of ramp= overlap; give each time one factor.")
+        return ramp
+
+    def keys_used(self) -> set[str]:
+        """A saved fit brings its own method."""
+        return super().keys_used() - {"method" if self.load_fit else "trainer"}
+
+    @property
+    def factor(self) -> Fraction:
+        return self.slow or Fraction(1 if self.fps or self.ramp else 2)
+
+
+def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
+    """Every setting is checked before the input is read, and the input before any work.
+
+    With no output and no run folder, the frames come back in the result.
+    """
+    footage = settings.footage()
+    output = settings.named_output(footage)
+    if (target := settings.save_fit) and (target.exists() or not target.parent.is_dir()):
+        raise BadInput(f"save_fit={target} must be a new name in a folder that exists.")
+    saved = SavedFit.read(settings.load_fit) if settings.load_fit else None
+    chosen, method = _saved_method(saved, settings) if saved else _new_method(settings)
+    if settings.extrapolate and not getattr(method, "extrapolates", False):
+        raise BadInput(f"{chosen.name} cannot extrapolate; use method=deeplle.")
+    run.fits = FitStore(saved=saved)
+
+    scan = Scan(find_cuts=settings.cuts == "hold")
+    source = open_source(footage, settings.reading(split_fields=True), run, scan.observe)
+    shots = scan.shots(source.clip, source.interval_s, settings.repeats == "remake")
+    output = output or settings.default_output(run.folder, source.clip.format)
+    rate_fps = settings.fps or source.rate_fps
+    plan = Plan(
+        [shot.times_s for shot in shots.clips],
+        source.duration_s + max(settings.extrapolate - 1, 0) * source.interval_s,
+        TimeMap(settings.factor, _ramps(settings, source)),
+        output.usable_rate(rate_fps, run) if output else rate_fps,
+        settings.extrapolate > 0,
+    )
+    result = Interpolation(
+        method=chosen.name,
+        input_frames=len(source.clip),
+        frames=plan.count,
+        fps=plan.rate_fps,
+        duration_s=plan.duration_s,
+        cuts=shots.cuts,
+        cuts_s=[source.input_time(source.clip.times_s[cut]) for cut in shots.cuts],
+        repeats=shots.repeats,
+    )
+    rendering = _Rendering(settings, footage, source, shots, plan, chosen, method, run)
+    return rendering.into_file(output, result) if output else rendering.into_memory(result)
 
 
 @dataclass(frozen=True)
-class Slowdown:
+class _Rendering:
     """An input that has been read and planned, and the method that will fill it in."""
 
-    settings: Settings
+    settings: InterpolateSettings
+    footage: Footage
     source: Source
-    shots: list[Clip]
+    shots: Shots
     plan: Plan
+    chosen: Part
     method: Method
-    method_settings: dict[str, Any]
+    run: Run
 
-    @classmethod
-    def prepare(
-        cls, given: common.Input, settings: Settings, run: Run, output: Output | None = None
-    ) -> "Slowdown":
-        """Every setting is checked before the input is read, and the input before any work."""
-        fps = settings.optional("fps", common.LEAST_RATE, MAX_RATE_FPS)
-        ramps = _ramps(settings["ramp"])
-        slow = settings.optional("slow", _LEAST_FACTOR, MAX_FACTOR) or Fraction(
-            1 if fps or ramps else 2
-        )
-        TimeMap(slow, ramps)
-        extrapolate = settings.whole("extrapolate", 0, 100)
-        remake_repeats = settings.choice("repeats", ("remake", "keep")) == "remake"
-        hold_cuts = settings.choice("cuts", ("hold", "ignore")) == "hold"
-        settings.choice("audio", ("keep", "none"))
-        _check_save_fit(settings)
-        method_settings = _method_settings(settings)
-
-        scan = Scan()
-        source = open_source(
-            given, common.reading_of(settings, split_fields=True), run, scan.observe
-        )
-        repeats = scan.repeats(source.clip.times_s)
-        cuts = scan.cuts(repeats) if hold_cuts else []
-        remade = repeats if remake_repeats else []
-        shots = split_shots(source.clip, source.interval_s, cuts, remade)
-        cuts_s = [float(source.offset_s + source.clip.times_s[cut]) for cut in cuts]
-        run.result |= {"cuts": cuts, "cuts_s": cuts_s, "repeats": remade}
-
-        ramps = [
-            Ramp(r.start_s - source.offset_s, r.end_s - source.offset_s, r.factor) for r in ramps
+    def into_memory(self, result: Interpolation) -> Interpolation:
+        if self.settings.save_fit:
+            raise BadInput("save_fit= is written beside a video; give the argument output= too.")
+        steps = map(self.plan.step, range(self.plan.count))
+        copies = [
+            None if step.copy is None else self.shots.clips[step.shot].indices[step.copy]
+            for step in steps
         ]
-        if any(ramp.start_s >= source.duration_s or ramp.end_s <= 0 for ramp in ramps):
-            span = f"{clock(source.offset_s)} to {clock(source.offset_s + source.duration_s)}"
-            raise BadInput(
-                f"A stretch of ramp= lies outside the clip, {span}; give times within it."
-            )
-        rate_fps = fps or source.rate_fps
-        plan = Plan(
-            [shot.times_s for shot in shots],
-            source.duration_s + max(extrapolate - 1, 0) * source.interval_s,
-            TimeMap(slow, ramps),
-            output.usable_rate(rate_fps, run) if output else rate_fps,
-            extrapolate > 0,
-        )
-        method = build("method", method_settings)
-        if extrapolate and not getattr(method, "extrapolates", False):
-            raise BadInput(f"{method_settings['name']} cannot extrapolate; use method=deeplle.")
-        if settings["load_fit"] is not None:
-            run.fits = FitStore(saved=Path(str(settings["load_fit"])))
-        run.result |= {
-            "method": method_settings["name"],
-            "input_frames": len(source.clip),
-            "frames": plan.count,
-            "fps": float(plan.rate_fps),
-            "duration_s": float(plan.duration_s),
-        }
-        return cls(settings, source, shots, plan, method, method_settings)
+        pixels = collected(self.footage, self.source.clip, self._frames(0), copies)
+        return replace(result, pixels=pixels)
 
-    def frames(self, run: Run, first: int = 0) -> Iterator[Frame]:
-        renderer = self.method.fit([shot for shot in self.shots if len(shot) > 1], run)
-        with run.stage("render", self.plan.count - first) as advance:
-            for frame in stream_frames(self.plan, self.shots, renderer, first):
-                advance()
-                yield frame
-
-    def write(self, output: Output, run: Run, preview: SideBySide | None = None) -> None:
-        sound = self._sound(output, run)
-        with output.work_folder(self._key(output, run)) as folder:
-            sink = output.sink(folder, self.source.clip, self.plan.rate_fps, self.plan.count, run)
-            run.fits = FitStore(folder / "fit", run.fits.saved)
-            run.result["resumed_at_frame"] = first = sink.stored()
-            if first:
-                run.note(f"Resuming at frame {first} of {self.plan.count}.")
-            if first < self.plan.count:
-                frames = self.frames(run, first)
+    def into_file(self, output: Output, result: Interpolation) -> Interpolation:
+        run, plan, sound = self.run, self.plan, self._sound(output)
+        preview = SideBySide(self.source.clip, self._preview_start()) if run.folder else None
+        with work_folder(output.path, self._resume_key(output)) as folder:
+            sink = output.sink(folder, self.source.clip, plan.rate_fps, plan.count, run)
+            run.fits = replace(run.fits, folder=folder / "fit")
+            if first := sink.stored():
+                run.note(f"Resuming at frame {first} of {plan.count}.")
+            if first < plan.count:
+                frames = self._frames(first)
                 sink.write(preview.tap(frames) if preview else frames)
             with run.stage("join"):
                 whole = sink.finish(sound)
-                self._save_fit(folder / "fit", run)
+                output.check_replaceable()  # before the fit is saved, so that a new try can save it
+                saved_fit = self._save_fit(folder / "fit")
                 output.publish(whole)
-        run.result["output"] = str(output.path)
-
-    def _key(self, output: Output, run: Run) -> str:
-        used = self.settings.reachable(
-            [*_FRAME_KEYS, *common.READING_KEYS, "scene", "codec", "crf"]
-        )
-        values = {key: self.settings[key] for key in sorted(used)}
-        name = None if self.source.files else self.settings["input"]
-        fits = sorted(run.fits.saved.glob("*.npz")) if run.fits.saved else []
-        return work_key(
-            [*self.source.files, *fits], values | {"type": output.suffix, "scene_name": name}
+        return replace(
+            result,
+            resumed_at_frame=first,
+            output=output.path,
+            codec=sink.codec,
+            saved_fit=saved_fit,
+            preview=preview.pictures if preview else None,
         )
 
-    def _sound(self, output: Output, run: Run) -> Soundtrack | None:
-        if self.source.audio is None or self.settings.choice("audio", ("keep", "none")) == "none":
+    def _frames(self, first: int) -> Iterator[Frame]:
+        renderer = self.method.fit(self.shots.with_gaps, self.run)
+        with self.run.stage("render", self.plan.count - first) as advance:
+            for frame in stream_frames(self.plan, self.shots.clips, renderer, first):
+                advance()
+                yield frame
+
+    def _resume_key(self, output: Output) -> str:
+        """Of all that shapes the frames: the settings, the input's content and any saved fit."""
+        keys = sorted(self.settings.keys_used() - _NOT_IN_THE_FRAMES)
+        values = {key: getattr(self.settings, key) for key in keys} | {"type": output.suffix}
+        if isinstance(self.footage, FrameArray):
+            values["input"] = self.footage.digest()
+        elif not isinstance(self.footage, Path):
+            values["input"] = self.footage
+        fit_files = self.run.fits.saved.files() if self.run.fits.saved else []
+        return work_key([*self.source.files, *fit_files], values)
+
+    def _preview_start(self) -> int:
+        starts_s = [max(ramp.start_s, Fraction(0)) for ramp in _ramps(self.settings, self.source)]
+        first_s = self.plan.time_map.output_time(min(starts_s, default=Fraction(0)))
+        first = int(first_s * self.plan.rate_fps) - _LEAD_IN_FRAMES
+        return max(0, min(first, self.plan.count - MOST_FRAMES))
+
+    def _sound(self, output: Output) -> Soundtrack | None:
+        if self.source.audio is None or self.settings.audio == "none":
             return None
         if output.suffix not in CONTAINERS:
-            run.note("This type of output has no sound.")
+            self.run.note("This type of output has no sound.")
             return None
-        time_map = self.plan.time_map
+        time_map, scale = self.plan.time_map, self.source.time_scale
 
         def source_time(output_s: float) -> float:
-            return float(time_map.source_time(Fraction(output_s)))
+            return float(time_map.source_time(Fraction(output_s)) / scale)
 
-        follow = None if time_map.is_identity else source_time
+        follow = None if time_map.is_uniform(1 / scale) else source_time
         sound = Soundtrack(*self.source.audio, self.plan.duration_s, follow)
-        sound.check(run)
+        sound.check(self.run)
         return sound
 
-    def _save_fit(self, fitted: Path, run: Run) -> None:
-        if self.settings["save_fit"] is None:
-            return
+    def _save_fit(self, fitted: Path) -> Path | None:
+        if self.settings.save_fit is None:
+            return None
         if not fitted.exists():
-            run.note("Nothing was fitted, so no fit is saved.")
-            return
-        write_manifest(fitted, self.method_settings)
-        target = Path(str(self.settings["save_fit"])).absolute()
-        shutil.move(fitted, target)
-        run.result["saved_fit"] = str(target)
+            self.run.note("Nothing was fitted, so no fit is saved.")
+            return None
+        write_manifest(fitted, self.chosen.option)
+        return shutil.copytree(fitted, self.settings.save_fit.absolute())
 
 
-def run(settings: Settings, record: Record) -> None:
-    given = common.input_of(settings)
-    output = common.named_output(settings, given)
-    slowdown = Slowdown.prepare(given, settings, record, output)
-    source, plan = slowdown.source, slowdown.plan
-    output = output or common.default_output(settings, given, record.folder, source.clip.format)
-    # With ramps, the preview shows the way into the first.
-    starts_s = [
-        max(ramp.start_s - source.offset_s, Fraction(0)) for ramp in _ramps(settings["ramp"])
-    ]
-    first = int(plan.time_map.output_time(min(starts_s, default=Fraction(0))) * plan.rate_fps)
-    preview = SideBySide(source.clip, max(0, min(first - 8, plan.count - MOST_FRAMES)))
-    slowdown.write(output, record, preview)
-
-    result, page = record.result, record.page
-    record.summary |= {"interpolate/frames": plan.count, "interpolate/cuts": len(result["cuts"])}
-    page.lines += [
-        f"Made {plan.count} frames from {len(source.clip)} with {result['method']}: "
-        f"{result['duration_s']:.2f} s at {result['fps']:.5g} fps. "
-        f"Cuts held: {len(result['cuts'])}. Repeats remade: {len(result['repeats'])}.",
-        f"Output: {output.path}",
-    ]
-    with record.stage("report"):
-        if preview.pictures:
-            caption = f"Source on the left, result on the right; {len(preview.pictures)} frames."
-            add_video(
-                page,
-                "interpolate/preview",
-                "Source and result",
-                preview.pictures,
-                plan.rate_fps,
-                caption,
-            )
-        add_fit_curves(page, record.history)
-        if score := result.get("held_out"):
-            caption = "Source frames that the fit never saw, restored from their two neighbours."
-            page.table("fit/held_out", "Held-out score", [score], caption)
-        rows = [
-            {"frame": cut, "time": clock(s)} for cut, s in zip(result["cuts"], result["cuts_s"])
-        ]
-        page.table("interpolate/cut_list", "Cuts", rows)
-
-
-def _ramps(value: object) -> list[Ramp]:
-    if value is None:
-        return []
-    if not isinstance(value, list) or not all(isinstance(r, list) and len(r) == 3 for r in value):
-        raise BadInput(f"ramp={value} is impossible; give [[start,end,factor],...] in seconds.")
-    ramps = [
-        Ramp(
-            seconds("ramp", a),
-            seconds("ramp", b),
-            number("ramp's factor", k, _LEAST_FACTOR, MAX_FACTOR),
+def _ramps(settings: InterpolateSettings, source: Source) -> list[Ramp]:
+    """In the clip's own time."""
+    given = settings.ramp or []
+    ramps = [Ramp(source.clip_time(a), source.clip_time(b), factor) for a, b, factor in given]
+    if any(ramp.start_s >= source.duration_s or ramp.end_s <= 0 for ramp in ramps):
+        first, last = clock_time(source.offset_s), clock_time(source.input_time(source.duration_s))
+        raise BadInput(
+            f"A stretch of ramp= lies outside the clip, {first} to {last}; give times within it."
         )
-        for a, b, k in value
-    ]
-    if any(ramp.end_s <= ramp.start_s for ramp in ramps):
-        raise BadInput("A stretch of ramp= ends before it starts; give [start,end,factor].")
     return ramps
 
 
-def _method_settings(settings: Settings) -> dict[str, Any]:
+def _new_method(settings: InterpolateSettings) -> tuple[Part, Method]:
+    return settings.method, settings.method.build()
+
+
+def _saved_method(saved: SavedFit, settings: InterpolateSettings) -> tuple[Part, Method]:
     """A saved fit brings its own method, but runs on this run's device and never trains."""
-    if settings["load_fit"] is None:
-        return settings["method"]
-    method = read_manifest(Path(str(settings["load_fit"])))
-    if isinstance(method.get("fitting"), dict):
-        method["fitting"]["trainer"] = settings["trainer"]
-    return method
+    option = dict(saved.method)
+    if isinstance(option.get("fitting"), dict):
+        option["fitting"] = option["fitting"] | {"trainer": settings.trainer}
+    try:
+        chosen = Part.of("method", option)
+        return chosen, chosen.build()
+    except BadInput as error:
+        raise damaged(saved.folder, str(error).partition(";")[0].rstrip(".")) from error
 
 
-def _check_save_fit(settings: Settings) -> None:
-    if (name := settings.text("save_fit")) is not None:
-        path = Path(name).absolute()
-        if path.exists() or not path.parent.is_dir():
-            raise BadInput(f"save_fit={name} must be a new name in a folder that exists.")
+JOB = Job(InterpolateSettings, interpolate, describe)

@@ -1,1 +1,1 @@
-"""One record of a run, written to W&B, JSON and HTML."""
+"""From a job's result to result.json, the report, the terminal and the logger."""

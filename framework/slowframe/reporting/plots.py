@@ -1,19 +1,16 @@
 """Plots and pictures as PNG bytes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from io import BytesIO
 from typing import TYPE_CHECKING
 
 import imagecodecs
 import numpy as np
 
-from slowframe.reporting.page import Page
 from slowframe.video.frame import to_bytes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_MOST_CURVES = 8
 
 
 def plot(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> bytes:
@@ -41,19 +38,3 @@ def heat(values: np.ndarray, over: np.ndarray) -> np.ndarray:
     level = np.clip(values, 0, 1)[..., None]
     glow = np.clip(level * [2.5, 2, 1] - [0, 0.9, 0.8], 0, 1)
     return 0.45 * over.mean(axis=2, keepdims=True) * (1 - level) + glow
-
-
-def add_fit_curves(page: Page, history: Sequence[dict[str, float]]) -> None:
-    """One line for each fit, of the loss and of the held-out frames' PSNR."""
-    for key, title, label in (
-        ("fit/loss", "The fit", "loss"),
-        ("fit/held_out_psnr", "Held-out frames during the fit", "PSNR (dB)"),
-    ):
-        points = np.array([(row["fit/step"], row[key]) for row in history if key in row])
-        if len(points):
-            fits = np.split(points, np.flatnonzero(np.diff(points[:, 0]) <= 0) + 1)
-            page.picture(f"{key}_curve", title, _curves(fits[:_MOST_CURVES], label))
-
-
-def _curves(fits: list[np.ndarray], label: str) -> bytes:
-    return plot(lambda axes: [axes.plot(*fit.T, ".-", ms=2, lw=1) for fit in fits], "step", label)

@@ -5,14 +5,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from slowframe.reporting.page import Page
+from slowframe.reporting.report import Report
 from slowframe.video.clip import Clip
 from slowframe.video.codecs import choose_encoding
 from slowframe.video.frame import Frame, fitted_size, to_bytes
 from slowframe.video.sinks import encode
 
-MOST_FRAMES = 96
-_PIXELS, _CRF, _MOST_FPS = 427 * 240, 23, Fraction(60)
+# These keep a report to a few megabytes, and within what a browser plays smoothly.
+MOST_FRAMES, _PIXELS, _CRF, _MOST_FPS = 96, 427 * 240, 23, Fraction(60)
+_MOST_LOOP_FRAMES = 240
 
 
 def preview_size(clip: Clip) -> tuple[int, int]:
@@ -22,8 +23,15 @@ def preview_size(clip: Clip) -> tuple[int, int]:
     return width - width % 2, height - height % 2
 
 
+def loop_preview(cycle: Clip, rate_fps: Fraction) -> tuple[list[np.ndarray], Fraction]:
+    """A whole cycle as small pictures, and the rate at which they play as long as it does."""
+    step, size = -(-len(cycle) // _MOST_LOOP_FRAMES), preview_size(cycle)
+    shown = [to_bytes(cycle.picture(cycle[number], size)) for number in range(0, len(cycle), step)]
+    return shown, rate_fps / step
+
+
 def add_video(
-    page: Page,
+    report: Report,
     key: str,
     title: str,
     pictures: Sequence[np.ndarray],
@@ -32,9 +40,9 @@ def add_video(
 ) -> None:
     frames = Clip.from_array(np.asarray(pictures))
     rate_fps = min(max(rate_fps, Fraction(1)), _MOST_FPS)
-    path = page.media_path(key, ".mp4")
+    path = report.media_path(key, ".mp4")
     encode(path, choose_encoding(".mp4", frames.format, frames.size, rate_fps, crf=_CRF), frames)
-    page.video(key, title, path, float(rate_fps), caption)
+    report.video(key, title, path, float(rate_fps), caption)
 
 
 class SideBySide:

@@ -3,16 +3,17 @@
 import json
 import sys
 from collections import defaultdict
+from dataclasses import dataclass, fields
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
 import numpy as np
 
-from slowframe.reporting.page import REPORT_FILE, Page
 from slowframe.reporting.plots import plot
-from slowframe.reporting.record import RESULT_FILE
-from slowframe.reporting.text import cell, printable, text_table, write_csv
+from slowframe.reporting.report import Report, Spreadsheet
+from slowframe.reporting.text import cell, printable, text_table
+from slowframe.reporting.writer import REPORT_FILE, RESULT_FILE, write_report
 
 TABLE_FILE = "sweep.csv"
 _REPLICATES = ("seed", "input", "scene.cycles")
@@ -22,44 +23,64 @@ _WORST_JOBS = 3
 Row = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class JobRecord:
+    """What a sweep's table needs of a job's result.json."""
+
+    folder: Path
+    overrides: dict[str, Any]
+    summary: dict[str, float | None]
+    timings_s: dict[str, float]
+    status: int | None
+    sweep_id: str | None = None
+    job: int = 0
+    error: str | None = None
+    worst_frames_picture: str | None = None
+    worst_psnr: float = np.inf
+
+    @classmethod
+    def read(cls, path: Path) -> "JobRecord":
+        stored = json.loads(path.read_bytes())
+        return cls(path.parent, **{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
+
+
 def report_sweep(folder: Path, sweep_id: str) -> int:
     """Print and save the table. The status is 0 if all jobs were done, else their gravest."""
-    found = [(path.parent, json.loads(path.read_bytes())) for path in folder.rglob(RESULT_FILE)]
-    jobs = [(path, result) for path, result in found if result.get("sweep_id") == sweep_id]
+    found = map(JobRecord.read, folder.rglob(RESULT_FILE))
+    jobs = sorted((job for job in found if job.sweep_id == sweep_id), key=lambda job: job.job)
     if not jobs:
         return 0
-    jobs.sort(key=lambda job: job[1]["job"])
-    results = [result for _, result in jobs]
-    keys = dict.fromkeys(key for result in results for key in result["overrides"])
-    swept = [key for key in keys if len({str(r["overrides"].get(key)) for r in results}) > 1]
+    keys = dict.fromkeys(key for job in jobs for key in job.overrides)
+    swept = [key for key in keys if len({str(job.overrides.get(key)) for job in jobs}) > 1]
     figures = {
-        k: k.partition("/")[2] for r in results for k in r["summary"] if k.startswith(_FIGURES)
+        k: k.partition("/")[2] for job in jobs for k in job.summary if k.startswith(_FIGURES)
     }
-    rows = [_row(result, swept, figures) for result in results]
+    rows = [_row(job, swept, figures) for job in jobs]
     setups = [key for key in swept if key not in _REPLICATES]
     groups = _groups(rows, setups, list(figures.values())) if len(setups) < len(swept) else {}
 
-    page = Page(folder, f"slowframe sweep: {len(rows)} jobs")
-    page.table("sweep/jobs", "Jobs", rows)
+    report = Report(folder, f"slowframe sweep: {len(rows)} jobs")
+    report.table("sweep/jobs", "Jobs", rows)
     print(text_table(rows))
     if groups:
         over = " and ".join(key for key in swept if key in _REPLICATES)
         spread = [_with_spread(group) for group in groups.values()]
-        page.table("sweep/groups", f"Mean ± standard deviation over {over}", spread)
+        report.table("sweep/groups", f"Mean ± standard deviation over {over}", spread)
         print(f"\nMean ± standard deviation over {over}:\n{text_table(spread)}")
     if figures:
         _add_heat_map(
-            page, rows, setups, "psnr" if "psnr" in figures.values() else [*figures.values()][-1]
+            report, rows, setups, "psnr" if "psnr" in figures.values() else [*figures.values()][-1]
         )
-    _add_worst_frames(page, jobs)
-    page.write([], {}, None)
-    write_csv(folder / TABLE_FILE, [row | groups.get(_key(row, setups), {}) for row in rows])
+    _add_worst_frames(report, jobs)
+    table = [row | groups.get(_key(row, setups), {}) for row in rows]
+    report.spreadsheets.append(Spreadsheet(TABLE_FILE, table))
+    write_report(report, [], {}, None)
     print(
         printable(f"Table: {folder / TABLE_FILE}"),
         printable(f"Report: {folder / REPORT_FILE}"),
         sep="\n",
     )
-    failed = [result["status"] or 1 for result in results if result["status"] != 0]
+    failed = [job.status or 1 for job in jobs if job.status != 0]
     if failed:
         print(
             f"slowframe: {len(failed)} of {len(rows)} jobs did not finish; see the table.",
@@ -68,15 +89,15 @@ def report_sweep(folder: Path, sweep_id: str) -> int:
     return min(failed, default=0)
 
 
-def _row(result: Row, swept: list[str], figures: dict[str, str]) -> Row:
+def _row(job: JobRecord, swept: list[str], figures: dict[str, str]) -> Row:
     states = {0: "done", 3: "refused", None: "unfinished"}
     return {
-        "job": result["job"],
-        **{key: result["overrides"].get(key) for key in swept},
-        "status": states.get(result["status"], "failed"),
-        **{name: result["summary"].get(key) for key, name in figures.items()},
-        "time_s": result["timings_s"].get("total"),
-        "error": result.get("error"),
+        "job": job.job,
+        **{key: job.overrides.get(key) for key in swept},
+        "status": states.get(job.status, "failed"),
+        **{name: job.summary.get(key) for key, name in figures.items()},
+        "time_s": job.timings_s.get("total"),
+        "error": job.error,
     }
 
 
@@ -112,7 +133,7 @@ def _with_spread(group: Row) -> Row:
     return shown
 
 
-def _add_heat_map(page: Page, rows: list[Row], setups: list[str], figure: str) -> None:
+def _add_heat_map(report: Report, rows: list[Row], setups: list[str], figure: str) -> None:
     """Activation by dropout where those were swept, otherwise the first two keys that were."""
     pair = ["activation", "dropout"] if {"activation", "dropout"} <= set(setups) else setups[:2]
     if len(pair) < 2:
@@ -131,15 +152,14 @@ def _add_heat_map(page: Page, rows: list[Row], setups: list[str], figure: str) -
         for (y, x), value in np.ndenumerate(grid):
             axes.text(x, y, cell(float(value)), ha="center", va="center")
 
-    page.picture(
+    report.picture(
         "sweep/heat_map", f"Mean {figure} by {' and '.join(pair)}", plot(draw, *pair[::-1])
     )
 
 
-def _add_worst_frames(page: Page, jobs: list[tuple[Path, Row]]) -> None:
-    scored = [(path, result) for path, result in jobs if result.get("worst_frames_picture")]
-    scored.sort(key=lambda job: job[1]["worst_psnr"])
-    for path, result in scored[:_WORST_JOBS]:
-        picture = (path / result["worst_frames_picture"]).read_bytes()
-        title, caption = f"Worst frames of job {result['job']}", "Truth, restored frame, error."
-        page.picture(f"sweep/worst_{result['job']}", title, picture, caption, wide=True)
+def _add_worst_frames(report: Report, jobs: list[JobRecord]) -> None:
+    for job in sorted(jobs, key=lambda job: job.worst_psnr)[:_WORST_JOBS]:
+        if job.worst_frames_picture:
+            picture = (job.folder / job.worst_frames_picture).read_bytes()
+            title, caption = f"Worst frames of job {job.job}", "Truth, restored frame, error."
+            report.picture(f"sweep/worst_{job.job}", title, picture, caption, wide=True)

@@ -1,10 +1,35 @@
 """What `template` finds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from slowframe.templates.cycles import CycleStats
+
+@dataclass(frozen=True)
+class CycleStats:
+    """Times are in frames from the first. A cycle runs from phase zero to phase zero."""
+
+    cycle: int
+    """Its number, counted from 1."""
+    start_frame: float
+    start_s: float | None
+    duration_frames: float
+    duration_s: float | None
+    distance: float
+    """The root mean square departure from the template, over the template's own from its mean."""
+    complete: bool
+    """False for half a cycle or more at a stretch's end, whose duration is scaled up to a whole."""
+    unusual: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A period that the estimator considered as well."""
+
+    period_frames: float
+    clarity: float
 
 
 @dataclass(frozen=True)
@@ -24,7 +49,12 @@ class Rhythm:
     cycles: float
     phase_rad: np.ndarray
     """For each input frame: unwrapped, never falling, and NaN where nothing repeats."""
+    stretches: list[tuple[int, int]]
+    """The ranges of input frames that repeat."""
     cycle_stats: list[CycleStats]
+    unusual_cycles: list[int]
+    """Their numbers, counted from 1."""
+    rival_periods: list[Rival]
 
     @property
     def periodic(self) -> bool:
@@ -33,9 +63,20 @@ class Rhythm:
 
 
 @dataclass(frozen=True)
-class Template(Rhythm):
-    frames: np.ndarray
-    """One cycle from phase zero: uint8 (M, H, W, 3) for video, (M,) or (M, C) for a signal."""
+class Ingredients:
+    """The names of the parts that looked for the rhythm."""
+
+    recipe: str
+    period_estimator: str | None
+    persistence: str | None
+
+
+@dataclass(frozen=True)
+class Template(Rhythm, Ingredients):
+    frames: Any
+    """One cycle from phase zero, in the form that the footage or the signal was given in."""
     votes: list[int]
-    """For each of those, how many cycles voted."""
+    """For each of those frames, how many cycles voted."""
     filled: list[bool]
+    phase_error_deg: float | None = None
+    """For a rendered scene, the mean error against its true phase."""

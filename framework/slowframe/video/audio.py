@@ -10,7 +10,7 @@ import av
 import numpy as np
 from av.container import OutputContainer
 
-from slowframe.run import Run
+from slowframe.progress import Progress
 from slowframe.video.container import damaged, open_container
 from slowframe.video.filters import filtered
 from slowframe.video.stretch import stretch
@@ -32,7 +32,8 @@ _COPYABLE = {
 }
 _COPYABLE["matroska"] = (*sum(_COPYABLE.values(), ()), "mp2", "dts", "pcm_f32le", "pcm_s32le")
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
-_BITS_PER_CHANNEL_S = 96_000
+_BITS_PER_CHANNEL_S = 96_000  # AAC and Opus lose nothing audible at this rate
+_MOST_BITS_PER_SAMPLE = 4  # AAC refuses rates far above this, which slow sample rates would reach
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ class Soundtrack:
     duration_s: Fraction
     source_time: Callable[[float], float] | None
 
-    def check(self, run: Run) -> None:
+    def check(self, progress: Progress) -> None:
         """Decode it all, so that damage shows before the long work and not after."""
         with open_container(self.path) as container:
             if len(container.streams.audio) > len(self._tracks()):
-                run.note("A sound track whose codec cannot be decoded is left out.")
+                progress.note("A sound track whose codec cannot be decoded is left out.")
         end_s = self.source_time(float(self.duration_s)) if self.source_time else self.duration_s
         for index in self._tracks():
             for frame in self._decoded(index):
@@ -145,6 +146,6 @@ def _add_encoder(output: OutputContainer, track: av.AudioStream) -> av.AudioStre
     stream = output.add_stream(codec, rate, options, layout=layout)
     assert isinstance(stream, av.AudioStream)
     stream.codec_context.bit_rate = (
-        min(_BITS_PER_CHANNEL_S, 4 * rate) * stream.codec_context.channels
+        min(_BITS_PER_CHANNEL_S, _MOST_BITS_PER_SAMPLE * rate) * stream.codec_context.channels
     )
     return stream

@@ -11,7 +11,7 @@ import av.logging
 from av.container import InputContainer
 
 from slowframe.errors import BadInput
-from slowframe.video.timing import clock
+from slowframe.video.timing import clock_time
 
 # Formats that keep everything in the one file. Playlists and scripts could name other files or
 # hosts, so they are not even recognised. Sound and picture formats are here for a better message.
@@ -48,7 +48,7 @@ def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
 
 
 def damaged(path: Path, time_s: float | Fraction) -> BadInput:
-    at = clock(time_s)
+    at = clock_time(time_s)
     return BadInput(
         f"'{path}' is truncated or damaged at {at} ({max(float(time_s), 0):.2f} s); "
         f"get a whole copy, or keep what comes before with end={at}."

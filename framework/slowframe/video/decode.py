@@ -25,7 +25,8 @@ from slowframe.video.frame import (
     usual_matrix,
 )
 
-_FRAMES_TO_JUDGE_INTERLACING = 30
+_FRAMES_TO_JUDGE_INTERLACING = 30  # about a second, in which something will have moved
+_PROGRESSIVE_MAJORITY = 4  # a flag is overruled only clearly, since combing is worse than softness
 
 
 class VideoFile:
@@ -133,7 +134,7 @@ class VideoFile:
         """Cameras often flag progressive pictures as interlaced."""
         judged = filtered(islice(self._decoded(), _FRAMES_TO_JUDGE_INTERLACING), ("idet", ""))
         votes = Counter(f.metadata.get("lavfi.idet.multiple.current_frame") for f in judged)
-        return votes["progressive"] > 4 * (votes["tff"] + votes["bff"])
+        return votes["progressive"] > _PROGRESSIVE_MAJORITY * (votes["tff"] + votes["bff"])
 
 
 def _stamped(frame: av.VideoFrame, stamps: list[int | None] | None) -> av.VideoFrame:

@@ -1,22 +1,14 @@
 """Where the output goes: checked before the work, and given its name only when it is whole."""
 
-import hashlib
 import os
 import re
-import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from uuid import uuid4
 
-import av
-from filelock import FileLock, Timeout
-
-from slowframe.errors import BadInput, SlowframeError
-from slowframe.run import Run
+from slowframe.errors import BadInput
+from slowframe.progress import Progress
 from slowframe.video.clip import Clip
 from slowframe.video.codecs import CONTAINERS, check_codec, choose_encoding
 from slowframe.video.sinks import GIF_MAX_FPS, PictureSink, Sink, VideoSink
@@ -76,13 +68,15 @@ class Output:
                     "only a folder of numbered PNGs is, so choose another."
                 )
 
-    def usable_rate(self, rate_fps: Fraction, run: Run) -> Fraction:
+    def usable_rate(self, rate_fps: Fraction, progress: Progress) -> Fraction:
         if self.suffix == ".gif" and rate_fps > GIF_MAX_FPS:
-            run.note(f"GIF plays {GIF_MAX_FPS} frames a second at most, so that is its rate.")
+            progress.note(f"GIF plays {GIF_MAX_FPS} frames a second at most, so that is its rate.")
             return GIF_MAX_FPS
         return rate_fps
 
-    def sink(self, folder: Path, like: Clip, rate_fps: Fraction, count: int, run: Run) -> Sink:
+    def sink(
+        self, folder: Path, like: Clip, rate_fps: Fraction, count: int, progress: Progress
+    ) -> Sink:
         """A sink in the work folder for `count` frames like those of a clip."""
         source = like.format
         sink: Sink
@@ -90,7 +84,6 @@ class Output:
             encoding = choose_encoding(
                 self.suffix, source, like.size, rate_fps, self.codec, self.crf
             )
-            run.result["codec"] = encoding.codec
             sink, bits, alpha = (
                 VideoSink(folder, encoding, count),
                 encoding.format.bits,
@@ -101,51 +94,12 @@ class Output:
             bits, alpha = 8 if self.suffix == ".gif" else 16, True
         if bits < source.bits or alpha < source.alpha:
             lost = f"{source.bits}-bit depth" if bits < source.bits else "alpha channel"
-            run.note(f"This output cannot hold the input's {lost}; a .mkv or .tiff file does.")
+            progress.note(f"This output cannot hold the input's {lost}; a .mkv or .tiff file does.")
         return sink
-
-    @contextmanager
-    def work_folder(self, key: str | None) -> Iterator[Path]:
-        """A folder beside the output that outlasts an interruption, for the work named by `key`.
-
-        It holds only what earlier runs with the same key left. Success and refusal remove it.
-        Work with no key cannot be resumed, so nothing of it is ever left.
-        """
-        resumable, key = key is not None, key or uuid4().hex
-        name = os.fsencode(self.path.name)
-        stem = self.path.name if len(name) < 200 else hashlib.sha256(name).hexdigest()
-        state = self.path.with_name(f".{stem}.slowframe")
-        try:
-            state.mkdir(exist_ok=True)
-            with FileLock(state / "lock", timeout=0):
-                for other in state.iterdir():
-                    if other.is_dir() and other.name != key:
-                        shutil.rmtree(other)
-                (state / key).mkdir(exist_ok=True)
-                yield state / key
-        except Timeout:
-            resumable = True  # the other run's
-            raise BadInput(f"Another run is writing '{self.path}'; wait, or stop it.") from None
-        except (OSError, av.FFmpegError) as error:
-            raise BadInput(
-                f"Writing '{self.path}' failed ({error.strerror}); "
-                "make room or mend the cause, then run the same command to go on."
-            ) from error
-        except SlowframeError:
-            resumable = False
-            raise
-        else:
-            resumable = False
-        finally:
-            if not resumable:
-                shutil.rmtree(state, ignore_errors=True)
 
     def publish(self, whole: Path) -> None:
         """Move the finished output from the work folder to its name."""
-        try:
-            self.check_replaceable()
-        except BadInput as error:  # it appeared during the run, whose work is worth keeping
-            raise FileExistsError(17, "something else now has that name") from error
+        self.check_replaceable()  # something may have taken the name during the run
         if self.suffix:
             with whole.open("r+b") as file:
                 os.fsync(file.fileno())

@@ -21,12 +21,15 @@ from slowframe.video.codecs import Encoding
 from slowframe.video.filters import drain, filtered, source_node
 from slowframe.video.frame import Frame
 
-PIECE_FRAMES = 96
+PIECE_FRAMES = 96  # the most that a stopped run loses; each piece costs a key frame
 GIF_MAX_FPS = Fraction(50)  # browsers play anything faster at 10 frames a second
 _MAX_REORDERING = 2  # frames by which x265 decodes ahead of showing
 
 
 class Sink(Protocol):
+    codec: str | None
+    """The video codec; picture files have none."""
+
     def stored(self) -> int:
         """How many frames the work folder holds."""
 
@@ -54,6 +57,7 @@ class VideoSink:
     def __init__(self, folder: Path, encoding: Encoding, count: int) -> None:
         self._folder, self._encoding, self._count = folder, encoding, count
         self._starts = range(0, count, PIECE_FRAMES)
+        self.codec: str | None = encoding.codec
 
     def _piece(self, start: int) -> Path:
         return self._folder / f"{start:08d}.piece"
@@ -101,6 +105,8 @@ class VideoSink:
 
 class PictureSink:
     """A folder of numbered PNGs, or a GIF or TIFF made from one."""
+
+    codec: str | None = None
 
     def __init__(self, folder: Path, suffix: str, rate_fps: Fraction, count: int) -> None:
         self._folder, self._suffix, self._rate_fps, self._count = folder, suffix, rate_fps, count

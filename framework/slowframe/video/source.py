@@ -12,21 +12,24 @@ from pathlib import Path
 import numpy as np
 
 from slowframe.errors import BadInput
-from slowframe.evaluation.scenes import SYNTHETIC_PREFIX, Scene
 from slowframe.limits import check_length, check_size
 from slowframe.parallel import WORKERS
-from slowframe.run import Run
+from slowframe.progress import Progress
 from slowframe.video import stills
+from slowframe.video.arrays import FrameArray
 from slowframe.video.clip import Clip
 from slowframe.video.container import damaged, survey
 from slowframe.video.decode import VideoFile
 from slowframe.video.frame import Frame, PixelFormat
+from slowframe.video.scenes import SYNTHETIC_PREFIX, Scene
 from slowframe.video.timing import regularize
 
 ASSUMED_FPS = Fraction(25)
 _CACHED_FRAMES = WORKERS + 10  # renderers read this far ahead of the frames that are copied
+_NARROW_RANGE = 0.5  # 16-bit pictures that leave their top bit unused are stretched for analysis
 _CAPTURE_TAG = "com.android.capture.fps"
 Observer = Callable[[Frame], object]
+Footage = Path | FrameArray | Scene
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,18 @@ class Source:
     capture_fps: Fraction | None = None
     offset_s: Fraction = Fraction(0)
     """The first frame's time in the whole input."""
+    time_scale: Fraction = Fraction(1)
+    """The clip's seconds for each second of the file, where `input_fps=` overruled its rate."""
     audio: tuple[Path, Fraction] | None = None
     """The file with the sound, and the first frame's time on that file's clock."""
     files: tuple[Path, ...] = ()
+
+    def clip_time(self, input_s: Fraction) -> Fraction:
+        """A time as a player shows it for the input, as a time of the clip."""
+        return (input_s - self.offset_s) * self.time_scale
+
+    def input_time(self, clip_s: Fraction) -> Fraction:
+        return self.offset_s + clip_s / self.time_scale
 
     @property
     def duration_s(self) -> Fraction:
@@ -63,23 +75,18 @@ class Source:
 
 
 def open_source(
-    given: str | Path | np.ndarray | Scene,
+    given: Footage,
     reading: Reading,
-    run: Run,
+    progress: Progress,
     observe: Observer = lambda frame: None,
 ) -> Source:
     """Open a file, folder, array or scene. `observe` sees each frame, to save decoding again."""
-    if isinstance(given, np.ndarray):
-        if given.dtype != np.uint8 or given.ndim != 4 or given.shape[3] != 3 or not given.size:
-            raise BadInput(
-                f"Frames must be uint8 of shape (N, H, W, 3), not {given.dtype} {given.shape}."
-            )
-        return _open_pictures(given.__getitem__, len(given), "the array", reading, run, observe)
+    if isinstance(given, FrameArray):
+        return _open_pictures(given.pixels, len(given), "the array", reading, progress, observe)
     if isinstance(given, Scene):
-        return _open_pictures(given.frame, given.frames, "the scene", reading, run, observe)
-    path = Path(given)
+        return _open_pictures(given.frame, given.frames, "the scene", reading, progress, observe)
     try:
-        return _open_path(path, reading, run, observe)
+        return _open_path(given, reading, progress, observe)
     except OSError as error:
         raise BadInput(f"'{given}' cannot be read ({error.strerror}); check its path.") from error
 
@@ -88,7 +95,7 @@ def open_files(
     files: Sequence[Path],
     name: str,
     reading: Reading = Reading(),
-    run: Run | None = None,
+    progress: Progress | None = None,
     observe: Observer = lambda frame: None,
 ) -> Source:
     """Picture files as the frames of a clip."""
@@ -97,16 +104,16 @@ def open_files(
         len(files),
         f"'{name}'",
         reading,
-        run or Run(),
+        progress or Progress(),
         observe,
         lambda index: f"'{files[index]}'",
     )
     return replace(source, files=tuple(files))
 
 
-def _open_path(path: Path, reading: Reading, run: Run, observe: Observer) -> Source:
+def _open_path(path: Path, reading: Reading, progress: Progress, observe: Observer) -> Source:
     if path.is_dir():
-        return open_files(stills.list_pictures(path), str(path), reading, run, observe)
+        return open_files(stills.list_pictures(path), str(path), reading, progress, observe)
     if not path.exists():
         raise BadInput(
             f"'{path}' does not exist; give a local video file, a folder of pictures "
@@ -116,9 +123,9 @@ def _open_path(path: Path, reading: Reading, run: Run, observe: Observer) -> Sou
         raise BadInput(f"'{path}' is empty or not a regular file; give a video file.")
     if path.suffix.lower() in stills.TIFF_SUFFIXES:
         stack = stills.TiffStack(path)
-        source = _open_pictures(stack.read, len(stack), f"'{path}'", reading, run, observe)
+        source = _open_pictures(stack.read, len(stack), f"'{path}'", reading, progress, observe)
     else:
-        source = _open_video(path, reading, run, observe)
+        source = _open_video(path, reading, progress, observe)
     return replace(source, files=(path,))
 
 
@@ -127,7 +134,7 @@ def _open_pictures(
     count: int,
     name: str,
     reading: Reading,
-    run: Run,
+    progress: Progress,
     observe: Observer,
     name_of: Callable[[int], str] = lambda index: f"Picture {index + 1}",
 ) -> Source:
@@ -148,13 +155,13 @@ def _open_pictures(
                 )
             yield frame.at(index / rate)
 
-    seen = _Inspection(frames(), len(indices), run, observe)
+    seen = _Inspection(frames(), len(indices), progress, observe)
     clip = seen.clip(read, indices, [position / rate for position in range(len(indices))])
     origin = "input_fps" if reading.input_fps else None
     return Source(clip, rate, 1 / rate, origin, offset_s=indices[0] / rate)
 
 
-def _open_video(path: Path, reading: Reading, run: Run, observe: Observer) -> Source:
+def _open_video(path: Path, reading: Reading, progress: Progress, observe: Observer) -> Source:
     packets, breaks_s = survey(path)
     file = VideoFile(path, reading.deinterlace, reading.split_fields)
     if breaks_s is not None and (reading.end_s is None or reading.end_s > breaks_s):
@@ -162,7 +169,7 @@ def _open_video(path: Path, reading: Reading, run: Run, observe: Observer) -> So
         whole_s = (frame.time_s for frame, _ in file.frames(breaks_s - 1))
         raise damaged(path, max(takewhile(lambda time_s: time_s <= breaks_s, whole_s), default=0))
     if file.interlaced:
-        run.note("The input is interlaced; the output is progressive.")
+        progress.note("The input is interlaced; the output is progressive.")
     whole = not reading.start_s and reading.end_s is None
     slack_s = min(file.tick_s / 2, Fraction(1, 1000))
     key_times_s: list[Fraction] = []
@@ -178,20 +185,26 @@ def _open_video(path: Path, reading: Reading, run: Run, observe: Observer) -> So
 
     if whole:
         check_length(packets)
-    seen = _Inspection(frames(), packets * file.pictures_per_frame if whole else None, run, observe)
+    seen = _Inspection(
+        frames(), packets * file.pictures_per_frame if whole else None, progress, observe
+    )
     _check_count(len(seen.times_s), f"'{path}'", reading)
     claimed = [rate * file.pictures_per_frame for rate in file.claimed_fps]
     times_s, picture_rate = regularize(seen.times_s, file.tick_s, [*claimed, *file.claimed_fps])
     read = lru_cache(_CACHED_FRAMES)(_Cursor(file, seen.times_s, key_times_s))
-    first_s = seen.times_s[0]
-    return Source(
-        seen.clip(read, range(len(times_s)), times_s),
-        rate_fps=picture_rate / file.pictures_per_frame,
-        interval_s=1 / picture_rate,
-        capture_fps=_capture_rate(file.tags.get(_CAPTURE_TAG, "")),
+    first_s, rate_fps = seen.times_s[0], picture_rate / file.pictures_per_frame
+    scale = rate_fps / (reading.input_fps or rate_fps)
+    source = Source(
+        seen.clip(read, range(len(times_s)), [scale * time_s for time_s in times_s]),
+        rate_fps=rate_fps / scale,
+        interval_s=scale / picture_rate,
         offset_s=first_s,
+        time_scale=scale,
         audio=(path, file.origin_s + first_s) if file.has_audio else None,
     )
+    if reading.input_fps:
+        return replace(source, rate_origin="input_fps")
+    return replace(source, capture_fps=_capture_rate(file.tags.get(_CAPTURE_TAG, "")))
 
 
 class _Cursor:
@@ -218,11 +231,13 @@ class _Cursor:
 class _Inspection:
     """One look at every frame: their times, and the plainest format that holds them all."""
 
-    def __init__(self, frames: Iterable[Frame], total: int | None, run: Run, observe: Observer):
+    def __init__(
+        self, frames: Iterable[Frame], total: int | None, progress: Progress, observe: Observer
+    ):
         self.times_s: list[Fraction] = []
         self._formats: set[PixelFormat] = set()
         self._translucent, self._low, self._high = False, 1.0, 0.0
-        with run.stage("read", total) as advance:
+        with progress.stage("read", total) as advance:
             for frame in frames:
                 self._add(frame)
                 observe(frame)
@@ -244,7 +259,7 @@ class _Inspection:
         depths = {format.bits for format in self._formats}
         format = max(self._formats, key=lambda format: format.model != "gray")
         format = replace(format, bits=max(depths), alpha=self._translucent)
-        narrow = depths == {16} and 0 < self._high - self._low < 0.5
+        narrow = depths == {16} and 0 < self._high - self._low < _NARROW_RANGE
         levels = (self._low, self._high) if narrow else (0.0, 1.0)
         return Clip(read, indices, times_s, self._size, format, levels)
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-_HOP_S = 0.02
+_HOP_S = 0.02  # a grain of two hops holds a few periods of a voice, and is too short to echo
 _REACH_S = 0.012  # half the period of the lowest pitch that stays in phase, about 40 Hz
-_HOPS_PER_BLOCK = 25
+_HOPS_PER_BLOCK = 25  # half a second at a time keeps the calls to the encoder few
+_PULL_TO_DUE_TIME = 0.02  # of a perfect match: enough to decide between equal periods of a tone
 
 
 class _Tape:
@@ -72,4 +73,4 @@ def _best_shift(wanted: np.ndarray, around: np.ndarray) -> int:
     energy = np.concatenate([[0], np.cumsum(around.astype(np.float64) ** 2)])
     norms = np.sqrt(energy[len(wanted) :] - energy[: -len(wanted)] + 1e-9)
     match = np.correlate(around, wanted) / norms / (np.linalg.norm(wanted) + 1e-9)
-    return int(np.argmax(match - 0.02 * np.linspace(-1, 1, len(match)) ** 2))
+    return int(np.argmax(match - _PULL_TO_DUE_TIME * np.linspace(-1, 1, len(match)) ** 2))

@@ -7,6 +7,8 @@ from statistics import median_low
 
 _WHOLE_RATES = (24, 25, 30, 48, 50, 60, 120, 240)
 _COMMON_RATES = [*map(Fraction, _WHOLE_RATES), *(Fraction(r * 1000, 1001) for r in _WHOLE_RATES)]
+_SAME_RATE = Fraction(1, 20)  # a rate further than this from the median interval's is another one
+_TIMES_TO_JUDGE = 5000  # by then, 30 and 29.97 frames a second are five frames apart
 
 
 def regularize(
@@ -32,15 +34,16 @@ def regularize(
         nearest = round(time * rate) / rate
         return nearest if abs(time - nearest) <= slack else None
 
-    near = [rate for rate in known if abs(1 / rate - interval) <= min(slack, interval / 20)]
+    near = [rate for rate in known if abs(1 / rate - interval) <= min(slack, interval * _SAME_RATE)]
     rate = max(
-        [*near, 1 / interval], key=lambda r: sum(on_grid(t, r) is not None for t in times[:5000])
+        [*near, 1 / interval],
+        key=lambda r: sum(on_grid(t, r) is not None for t in times[:_TIMES_TO_JUDGE]),
     )
     snapped = [on_grid(time, rate) or time for time in times]
     return (snapped if len(set(snapped)) == len(times) else times), rate
 
 
-def clock(time_s: float | Fraction) -> str:
+def clock_time(time_s: float | Fraction) -> str:
     """A time as `m:ss.ss`, which `start=` and `end=` take."""
     minutes, hundredths = divmod(int(max(time_s, 0) * 100), 6000)
     return f"{minutes}:{hundredths / 100:05.2f}"

@@ -43,7 +43,7 @@ class Corrector(ClipModule):
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
         before, middle, after = batch
-        return self.fitting.loss(self(before, after, 0.5), middle)
+        return self.logged_loss(self(before, after, 0.5), middle)
 
     def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
         for time_s in times_s:

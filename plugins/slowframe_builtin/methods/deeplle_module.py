@@ -54,9 +54,7 @@ class LatentLine(ClipModule):
         return repeat(0)
 
     def training_step(self, batch: int) -> Tensor:
-        made = self._decode(self._codes(), self._times_s)
-        with torch.autocast(self.device.type, enabled=False):
-            return self.fitting.loss(made, self.references)
+        return self.logged_loss(self._decode(self._codes(), self._times_s), self.references)
 
     def pictures(self, times_s: Sequence[Fraction]) -> Iterator[np.ndarray]:
         """(H, W, 3) on [0, 1] for each time, with dropout off and the nodes' batch statistics."""

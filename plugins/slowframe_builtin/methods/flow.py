@@ -1,7 +1,7 @@
 """Motion compensation with no fit, and no torch."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from slowframe.run import Run
 from slowframe.video.clip import Clip
@@ -9,9 +9,9 @@ from slowframe_builtin.motion.field import Effort
 from slowframe_builtin.motion.renderer import MotionRenderer
 
 
+@dataclass
 class Flow:
-    def __init__(self, effort: Mapping[str, Any]) -> None:
-        self._effort = Effort.of(**effort)
+    effort: Effort
 
     def fit(self, shots: Sequence[Clip], run: Run) -> MotionRenderer:
-        return MotionRenderer(self._effort)
+        return MotionRenderer(self.effort)

@@ -1,22 +1,24 @@
 """The default method: motion compensation whose blend is chosen by a network fitted to the clip."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import torch
 
-from slowframe.config.settings import number, whole
+from slowframe.bounds import real, whole
 from slowframe.contracts import DecoderFactory, EncoderFactory, Renderer
 from slowframe.errors import FitFailed
+from slowframe.fitting.callbacks import WatchHeldOut
+from slowframe.fitting.device import device_of
 from slowframe.fitting.module import seeded
 from slowframe.fitting.network import EncoderDecoder
 from slowframe.fitting.options import Fitting
-from slowframe.fitting.trainer import device_of, fit
-from slowframe.run import Run
+from slowframe.fitting.trainer import fit
+from slowframe.run import HeldOutScore, Run
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame
 from slowframe_builtin.methods.guided_module import OUTPUTS, Chooser
@@ -28,68 +30,52 @@ from slowframe_builtin.motion.renderer import MotionRenderer
 from slowframe_builtin.motion.synthesis import Recipe, Warp
 
 _FIT_NAME = "guided"
-_HELD_OUT_EVERY, _STEPS_PER_SCENE = 8, 10
+_HELD_OUT_EVERY = 8  # real training samples are scarce, so few are spared for the score
+_STEPS_PER_SCENE = 10  # a shorter fit would not get round to more staged scenes
 
 
+@dataclass
 class Guided:
-    def __init__(
-        self,
-        encoder: EncoderFactory,
-        decoder: DecoderFactory,
-        fitting: Fitting,
-        effort: Mapping[str, Any],
-        lessons: int,
-        staged: int,
-        crops: int,
-        strength: float,
-    ) -> None:
-        self._encoder, self._decoder, self._fitting = encoder, decoder, fitting
-        self._effort = Effort.of(**effort)
-        self._lessons = whole("method.lessons", lessons, 1, 1000)
-        self._staged = whole("method.staged", staged, 0, 1000)
-        self._crops = whole("method.crops", crops, 1, 10000)
-        self._strength = float(number("method.strength", strength, 0, 2))
+    encoder: EncoderFactory
+    decoder: DecoderFactory
+    fitting: Fitting
+    effort: Effort
+    lessons: Annotated[int, whole(1, 1000)]
+    staged: Annotated[int, whole(0, 1000)]
+    crops: Annotated[int, whole(1, 10000)]
+    strength: Annotated[float, real(0, 2)]
 
     def fit(self, shots: Sequence[Clip], run: Run) -> Renderer:
-        where = device_of(self._fitting)
+        where = device_of(self.fitting, run)
         warp: Warp = (
             kernel.warp_and_sum
             if where.type == "cpu"
             else partial(device.warp_and_sum, device=where)
         )
-        with seeded(self._fitting.seed):
-            network = EncoderDecoder(self._encoder, self._decoder, CUES, OUTPUTS)
-        chooser = Chooser(network, self._fitting, self._crops)
-        fitted = _Fitted(chooser, self._strength, self._effort, warp)
+        with seeded(self.fitting.seed):
+            network = EncoderDecoder(self.encoder, self.decoder, CUES, OUTPUTS)
+        chooser = Chooser(network, self.fitting, self.crops)
+        fitted = _Fitted(chooser, self.strength, self.effort, warp)
         held_out: list[Lesson] = []
         if run.fits.load(_FIT_NAME) is None:
             if not (learnable := any(len(shot) > 2 for shot in shots)):
                 run.note("There was nothing to fit: that takes three frames in a row.")
-            if not learnable or not self._fitting.steps:
-                return MotionRenderer(self._effort, warp=warp)
+            if not learnable or not self.fitting.steps:
+                return MotionRenderer(self.effort, warp=warp)
             with run.stage("sample"):
-                real = list(real_lessons(shots, self._effort, self._lessons))
-                count = min(self._staged, -(-self._fitting.steps // _STEPS_PER_SCENE))
-                staged = list(staged_lessons(shots, self._effort, count, self._fitting.seed))
-            held_out = real[_HELD_OUT_EVERY - 2 :: _HELD_OUT_EVERY]
-            chooser.enrol([lesson for lesson in real if lesson not in held_out], staged)
-
-        def after_step(step: int) -> None:
-            if run.watch_every and step % run.watch_every == 0:
-                chooser.eval()
-                run.watch(step, max(shots, key=len), fitted)
-
-        fit(chooser, _FIT_NAME, run, after_step)
-        chooser.courses = ()
+                filmed = list(real_lessons(shots, self.effort, self.lessons))
+                count = min(self.staged, -(-self.fitting.steps // _STEPS_PER_SCENE))
+                staged = list(staged_lessons(shots, self.effort, count, self.fitting.seed))
+            held_out = filmed[_HELD_OUT_EVERY - 2 :: _HELD_OUT_EVERY]
+            chooser.train_on([sample for sample in filmed if sample not in held_out], staged)
+        watched = [WatchHeldOut(run, shot, fitted) for shot in sorted(shots, key=len)[-1:]]
+        fit(chooser, _FIT_NAME, run, watched)
+        chooser.sample_sets = ()
         if held_out:
-            errors = np.array([chooser.errors(lesson, self._strength) for lesson in held_out])
+            errors = np.array([chooser.errors(sample, self.strength) for sample in held_out])
             before, after = (10 * np.log10(255**2 / (errors + 1e-5))).mean(axis=0)
-            run.result["held_out"] = {
-                "unfitted_psnr": before,
-                "fitted_psnr": after,
-                "gain_db": after - before,
-            }
-            run.log({"fit/step": self._fitting.steps, "fit/gain_db": after - before})
+            run.fit_summary.held_out = HeldOutScore(before, after, after - before)
+            run.log({"fit/step": self.fitting.steps, "fit/gain_db": after - before})
         return fitted
 
 

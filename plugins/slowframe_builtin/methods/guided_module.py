@@ -11,15 +11,16 @@ from torch import Tensor
 from slowframe.fitting.module import ClipModule
 from slowframe.fitting.network import EncoderDecoder
 from slowframe.fitting.options import Fitting
-from slowframe_builtin.methods.soap import LARGEST_SIDE, Soap
 from slowframe_builtin.motion.evidence import CUES, DIVERGENCE, SHARED_CUES, SIDE_CUES
 from slowframe_builtin.motion.lessons import Lesson
 
 OUTPUTS = 5
 """For each guess: a logit, a preference for one side, and the three of `Lesson.extras`."""
-_EXTRA_RANGES = (1.0, 0.5, 0.3)
-_CROP_CELLS, _EDGE_WEIGHT, _NOISE_FLOOR = 16, 5, 1.0
-_ENOUGH_CELLS = 20_000
+_EXTRA_RANGES = (1.0, 0.5, 0.3)  # the most of each extra that may be mixed in; more brings halos
+_CROP_CELLS = 16  # a little over what the default network sees at once
+_EDGE_WEIGHT = 5  # a cell at the picture's edge lies in far fewer crops than one within
+_NOISE_FLOOR = 1.0  # squared levels: a frame with less error than this is not worth more crops
+_ENOUGH_CELLS = 20_000  # on fewer, a fit learns its samples by heart
 _SIDES_SWAPPED = [
     *range(SHARED_CUES),
     *range(CUES - SIDE_CUES, CUES),
@@ -27,7 +28,7 @@ _SIDES_SWAPPED = [
 ]
 Crop = tuple[Lesson, slice, slice]
 Batch = tuple[Tensor, ...]
-"""Cues, log weights, samples, extras and truth, as in a lesson but with a leading axis."""
+"""Cues, log weights, samples, extras and truth, as in a training sample but with a leading axis."""
 
 
 class Chooser(ClipModule):
@@ -38,18 +39,13 @@ class Chooser(ClipModule):
         network.start_at_zero()
         self.network, self._crops = network, crops
         self.register_buffer("trust", torch.ones(()))
-        self.courses: Sequence[Sequence[Lesson]] = ()
-        """Kinds of lesson, which get equal shares of every batch."""
+        self.sample_sets: Sequence[Sequence[Lesson]] = ()
+        """Kinds of training sample, which get equal shares of every batch."""
 
-    def enrol(self, real: Sequence[Lesson], staged: Sequence[Lesson]) -> None:
+    def train_on(self, real: Sequence[Lesson], staged: Sequence[Lesson]) -> None:
         """A few small frames are learnt by heart, so less of the correction is then applied."""
-        self.courses = real, staged
+        self.sample_sets = real, staged
         self.trust.fill_(min(1, sum(lesson.error.size for lesson in real) / _ENOUGH_CELLS) ** 0.5)
-
-    def optimizer(self) -> torch.optim.Optimizer:
-        if any(max(len(p), p[0].numel()) > LARGEST_SIDE for p in self.parameters() if p.ndim):
-            return super().optimizer()
-        return Soap(self.parameters(), self.fitting.lr)
 
     def forward(
         self, cues: Tensor, log_weights: Tensor, strength: float = 1.0
@@ -73,15 +69,13 @@ class Chooser(ClipModule):
         return blend + (amounts[:, :, None] * extras).sum(dim=1)
 
     def training_step(self, batch: Batch) -> Tensor:
-        made = self.restored(batch)
-        with torch.autocast(self.device.type, enabled=False):
-            # Levels, not [0, 1]: on that scale the gradients would sink under Adam's epsilon.
-            return 255**2 * self.fitting.loss(made.float() / 255, batch[-1] / 255)
+        # Scaled back to levels: on [0, 1] the gradients would sink under Adam's epsilon.
+        return self.logged_loss(self.restored(batch) / 255, batch[-1] / 255, scale=255**2)
 
     def batches(self) -> Iterator[Batch]:
         """Half of them are reversed in time."""
         rng = np.random.default_rng(self.fitting.seed)
-        draws = cycle([_crops(lessons, rng) for lessons in self.courses if lessons])
+        draws = cycle([_crops(lessons, rng) for lessons in self.sample_sets if lessons])
         while True:
             crops = [next(draw) for draw in islice(draws, self._crops)]
             cues, log_weights, samples, extras, truth = _batch(crops)
@@ -93,7 +87,7 @@ class Chooser(ClipModule):
 
     @torch.no_grad()
     def errors(self, lesson: Lesson, strength: float) -> tuple[float, float]:
-        """The mean squared error of a whole lesson, unfitted and fitted."""
+        """The mean squared error of a whole sample, unfitted and fitted."""
         batch = tuple(part.to(self.device) for part in _batch([(lesson, np.s_[:], np.s_[:])]))
         before, after = (self.restored(batch, s) - batch[-1] for s in (0, strength))
         return float(before.square().mean()), float(after.square().mean())
@@ -111,12 +105,12 @@ def _batch(crops: Sequence[Crop]) -> Batch:
 
 
 def _crops(lessons: Sequence[Lesson], rng: np.random.Generator) -> Iterator[Crop]:
-    """Drawn where the error is, for its lesson: hard frames count no more than easy ones."""
+    """Drawn where the error is, for its sample: hard frames count no more than easy ones."""
     chances = []
     for lesson in lessons:
         error = cv2.blur(lesson.error, (_CROP_CELLS, _CROP_CELLS), anchor=(0, 0))
         chance = np.sqrt(np.abs(error[: 1 - _CROP_CELLS, : 1 - _CROP_CELLS]) + 1e-3)
-        chance[[0, -1]] *= _EDGE_WEIGHT  # fewer crops cover the edges
+        chance[[0, -1]] *= _EDGE_WEIGHT
         chance[:, [0, -1]] *= _EDGE_WEIGHT
         chances.append(chance / (lesson.error.mean() + _NOISE_FLOOR))
     running = np.concatenate(chances, axis=None).cumsum(dtype=float)

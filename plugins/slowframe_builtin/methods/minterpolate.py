@@ -15,7 +15,7 @@ from slowframe.video.filters import filtered
 from slowframe.video.frame import Frame, usual_matrix
 
 _GAP_TICKS = 1024  # the filter places frames to this share of a gap
-_LEAST_SIDE = 32
+_LEAST_SIDE = 32  # two of the filter's blocks
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,12 @@
 
 import numpy as np
 
-LEAST_SIDE = 41
+LEAST_SIDE = 41  # the least at which VIF's four scales fit
+
+
+def luma_of(rgb: np.ndarray) -> np.ndarray:
+    """BT.601's."""
+    return rgb @ np.array([0.299, 0.587, 0.114])
 
 
 class LumaMetric:
@@ -16,7 +21,7 @@ class LumaMetric:
     ) -> float:
         if min(truth.shape[:2]) < LEAST_SIDE:
             return np.nan
-        made, truth = (rgb @ np.array([0.299, 0.587, 0.114]) for rgb in (made, truth))
+        made, truth = luma_of(made), luma_of(truth)
         if mask is not None:
             box = _around(mask.any(axis=1)), _around(mask.any(axis=0))
             made, truth = np.where(mask, made, truth)[box], truth[box]

@@ -1,20 +1,26 @@
 """The noise quality measure of Damera-Venkata, Kite, Geisler, Evans and Bovik (2000)."""
 
+from dataclasses import dataclass
+from typing import Annotated
+
 import numpy as np
 
+from slowframe.bounds import real
 from slowframe_builtin.metrics.luma import LumaMetric
 from slowframe_builtin.metrics.pixelwise import IDENTICAL_DB
 
-_VIEWING_ANGLE_DEG = 4
-_BANDS = range(1, 6)
+_BANDS = range(1, 6)  # octaves from 2 to 32 cycles a picture, as in the paper
 
 
+@dataclass
 class Nqm(LumaMetric):
     """The signal-to-noise ratio in dB of the two pictures as Peli's contrast pyramid sees them.
 
     In each octave band, an error that the true contrast masks is forgiven, and contrast under the
     eye's threshold is dropped.
     """
+
+    viewing_angle_deg: Annotated[float, real(0.1, 180)] = 4
 
     def compare(self, made: np.ndarray, truth: np.ndarray) -> float:
         frequencies = np.meshgrid(*(np.fft.fftfreq(n, 1 / n) for n in truth.shape), indexing="ij")
@@ -26,7 +32,7 @@ class Nqm(LumaMetric):
             detail = np.fft.ifft2(spectra * _cosine_log(cycles, band)).real
             contrast = detail / np.maximum(background, 1e-6)
             background = background + detail
-            threshold = _contrast_threshold(2**band / _VIEWING_ANGLE_DEG)
+            threshold = _contrast_threshold(2**band / self.viewing_angle_deg)
             masking = threshold * (0.86 * (np.abs(contrast[0]) / threshold - 1) + 0.3)
             masked = np.abs(contrast[1] - contrast[0]) < masking
             detail[np.abs(contrast) < threshold] = 0

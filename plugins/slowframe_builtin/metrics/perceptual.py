@@ -3,26 +3,33 @@
 import gc
 import json
 import tempfile
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Annotated
 
 import av
 import numpy as np
 
+from slowframe.bounds import real
 from slowframe.video.filters import drain, source_node
 from slowframe.video.frame import Frame, to_bytes
 from slowframe_builtin.metrics.luma import LumaMetric
 
 
+@dataclass
 class Vif(LumaMetric):
     """Sheikh and Bovik's visual information fidelity in the pixel domain, from torchmetrics."""
+
+    noise_variance: Annotated[float, real(1e-6, 1e4)] = 2
+    """Of the eye's own noise, in squared levels."""
 
     def compare(self, made: np.ndarray, truth: np.ndarray) -> float:
         import torch
         from torchmetrics.functional.image import visual_information_fidelity
 
         made_t, truth_t = (torch.from_numpy(np.float32(p))[None, None] for p in (made, truth))
-        return float(visual_information_fidelity(made_t, truth_t))
+        return float(visual_information_fidelity(made_t, truth_t, self.noise_variance))
 
 
 class Dlm(LumaMetric):

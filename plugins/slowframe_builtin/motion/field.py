@@ -3,14 +3,15 @@
 Motion lives on a grid half the size of the working picture, in units of the grid's cells.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, TypeVar
 
 import cv2
 import numpy as np
+from pydantic import Field as Constraint
 
-from slowframe.contracts import FlowEstimator
+from slowframe.bounds import Flag, whole
 from slowframe.parallel import WORKERS, SharedCache
 from slowframe.video.clip import Clip
 from slowframe.video.frame import fitted_size, resized
@@ -27,26 +28,20 @@ _AGREEMENT_CELLS = 0.15
 class Search:
     """One way to find flow: on brightness or on hue, at the working size or on the grid."""
 
-    flow: FlowEstimator
-    half: bool = False
-    hue: bool = False
+    flow: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    half: Flag = False
+    hue: Flag = False
 
 
 @dataclass(frozen=True)
 class Effort:
     """How hard to look. The first search also gives the acceleration."""
 
-    pixels: int
-    searches: Sequence[Search]
-    thorough: bool
+    pixels: Annotated[int, whole(1, 10**8)]
+    searches: Annotated[list[Search], Constraint(min_length=1)]
+    thorough: Flag
     """Whether to compare guesses at the working size, not on the grid, and to guess as well that
     the neighbouring gaps' motion goes on, and that nothing moves."""
-
-    @classmethod
-    def of(cls, pixels: int, searches: Sequence[Mapping[str, Any]], thorough: bool) -> "Effort":
-        if not searches or not pixels > 0:
-            raise ValueError("it needs a search, and pixels above 0")
-        return cls(pixels, [Search(**search) for search in searches], thorough)
 
 
 class Field:

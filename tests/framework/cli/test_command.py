@@ -48,10 +48,51 @@ def test_any_file_name(slow, name):
         ("--slow", "key=value"),
         ("encoder.widths=[0]", "width"),
         ("extrapolate=1", "deeplle"),
+        ("optimizer=sgd", "choose from adam, muon, soap"),
+        ("optimizer.betas=[0.9,2]", "optimizer.betas"),
+        ("quality.guided.pixels=0", "pixels=0 is impossible"),
+        ("+loss.epsilon=1", "it takes weight, delta"),
+        ("~audio", "audio is missing"),
+        ("ramp=[1,2,3]", "[[start,end,factor],...]"),
+        ("overwrite=maybe", "true or false"),
+        ("logger.mode=loud", "choose from offline"),
+        ("trainer.callbacks=[{_target_:absent.Callback}]", "absent.Callback"),
+        ("+trainer.colour=red", "colour"),
     ],
 )
 def test_bad_option(refusal, word, advice):
     assert advice in refusal("interpolate", write_video("in.mp4", pan(3)), "out.mp4", word)
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_word_shaped_like_a_key_is_a_key(refusal, exists):
+    if exists:
+        Path("ouput=b.mp4").write_text("precious")
+    said = refusal("interpolate", write_video("in.mp4", pan(3)), "ouput=b.mp4", "overwrite=true")
+    assert "did you mean output?" in said and "put ./ before it" in said
+
+
+def test_an_output_named_like_a_key(slow):
+    slow(write_video("in.mp4", pan(3)), "./take=2.mp4")
+    assert len(read_video("take=2.mp4")) == 6
+
+
+def test_debug_prints_the_traceback_that_is_always_saved(slow):
+    quiet, loud = (slow("absent.mp4", f"debug={on}", status=2) for on in ("false", "true"))
+    saved = (quiet.folder / "traceback.txt").read_text()
+    assert "Traceback" in saved and "Traceback" in loud.err and "Traceback" not in quiet.err
+
+
+def test_a_yaml_file_may_name_a_vote_and_the_command_line_beats_it(command):
+    Path("own/experiment").mkdir(parents=True)
+    Path("own/experiment/mine.yaml").write_text(
+        "# @package _global_\nrecipe: paper\nvote: median\nfill: none\nactivation: elu\n"
+    )
+    words = ["synthetic:fan", "scene.height=32", "scene.frames=60", "scene.cycles=5.3", "frames=4"]
+    words += ["experiment=mine", "--config-dir", "own"]
+    own = command("template", *words).result
+    assert own["recipe"] == "paper" and max(own["votes"]) > 1
+    assert command("template", *words, "vote=reorder").result["votes"] == [1] * 4
 
 
 def test_mistyped_command(refusal):

@@ -1,11 +1,15 @@
+from fractions import Fraction
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from skimage.metrics import structural_similarity
 
 from media import CARPHONE, pan, psnr, write_folder, write_video
+from slowframe import BadInput
 from slowframe.evaluation.appearance import pulse
+from slowframe.evaluation.cost import Cost, cost_of
 from slowframe.evaluation.holdout import HoldOut
 from slowframe.video.clip import Clip
 
@@ -30,7 +34,7 @@ def test_the_score_is_that_of_the_right_frames(command):
 
 
 def test_held_out_frames_are_out_of_reach():
-    (shot,) = HoldOut.of(Clip.from_array(pan(5)), 2).shots
+    (shot,) = HoldOut.of(Clip.from_array(pan(5)), 2).shots.clips
     with pytest.raises(IndexError):
         shot.read(1)
 
@@ -38,7 +42,7 @@ def test_held_out_frames_are_out_of_reach():
 @pytest.mark.parametrize("method", [["method=guided"], TOY_DEEPLLE], ids=["guided", "deeplle"])
 def test_held_out_frames_never_influence_the_fit(command, monkeypatch, method):
     fits = []
-    monkeypatch.setattr("slowframe.fitting.store.FitStore.save", lambda _, name, w: fits.append(w))
+    monkeypatch.setattr("slowframe.fit_store.FitStore.save", lambda _, name, w: fits.append(w))
     frames = pan(5)
     words = [*method, "steps=4", "dropout=0.2", PSNR]
     command("evaluate", write_folder("plain", frames), *words)
@@ -115,13 +119,51 @@ def test_benchmark_quality_agrees_with_evaluate(command):
     assert mean["unfitted"] > mean["blend"] and mean["detail"] == pytest.approx(1, abs=0.05)
 
 
-def test_benchmark_pulse_speed_and_scaling(command):
-    write_video("in.mp4", pan(30))
+def test_benchmark_pulse_sees_that_a_cross_fade_blurs(command):
+    (row,) = command("benchmark", write_folder("in", pan(6)), "suite=pulse", "method=blend").result[
+        "rows"
+    ]
+    assert row["sharpness"] < 0.95 and row["brightness"] == pytest.approx(1, abs=0.01)
 
-    def row(suite):
-        return command("benchmark", "in.mp4", f"suite={suite}", "method=blend").result["rows"][0]
 
-    assert row("pulse")["sharpness"] < 0.95  # a cross-fade blurs
-    speed, scaling = row("speed"), row("scaling")
-    assert speed["ratio"] == speed["time_s"] / speed["minterpolate_s"]
-    assert scaling["memory_ratio"] == scaling["whole_mb"] / scaling["tenth_mb"]
+def test_the_cost_of_a_process_is_its_own():
+    """Holding a 1080p scene takes far more memory than holding a tiny one."""
+    words = ["interpolate", "synthetic:demo", "scene.frames=3", "method=blend", "logger=none"]
+    small, large = (cost_of([*words, f"scene.height={height}"]) for height in (16, 1080))
+    assert 30 < small.memory_mb < large.memory_mb - 50
+    with pytest.raises(BadInput, match="does not exist"):
+        cost_of(["interpolate", "absent.mp4", "logger=none"])
+
+
+def test_benchmark_speed_and_scaling_of_several_clips(command, monkeypatch):
+    def cost(words):
+        """A second, and a megabyte over 100, for each frame that the words pick."""
+        frames = 25 * Fraction(words[-1].removeprefix("end=")) if "end=" in words[-1] else 50
+        return Cost(float(frames), float(100 + frames))
+
+    monkeypatch.setattr("slowframe.jobs.benchmark.cost_of", cost)
+    clips = write_video("a.mp4", pan(20)), write_video("b.mp4", pan(50))
+    rows = command("benchmark", *clips, "suite=scaling", "method=blend").result["rows"]
+    assert [(row["clip"], row["whole_s"], row["time_ratio"]) for row in rows] == [
+        ("a.mp4", 20, 10),
+        ("b.mp4", 50, 10),
+        ("mean", 35, 10),
+    ]
+    assert rows[1]["memory_ratio"] == pytest.approx(150 / 105)
+    (row,) = command("benchmark", "a.mp4", "suite=speed", "method=blend").result["rows"]
+    assert row["time_s"] == 50 and row["ratio"] > 1 and row["minterpolate_s"] > 0
+
+
+def test_metrics_take_options(command):
+    frames = pan(3)
+    chosen = "metrics=[psnr,{name:psnr,border:8},{name:ssim,sigma:1}]"
+    made = command("evaluate", write_folder("in", frames), "method=repeat", chosen).result[
+        "metrics"
+    ]
+    assert list(made) == ["psnr", "psnr_border_8", "ssim"]
+    assert made["psnr_border_8"] == pytest.approx(psnr(*frames[:2, 8:-8, 8:-8]))
+    assert made["ssim"] == pytest.approx(
+        structural_similarity(
+            *frames[:2], channel_axis=2, gaussian_weights=True, sigma=1, use_sample_covariance=False
+        )
+    )

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import torch
 
 import slowframe
 from media import CARPHONE, psnr, read_folder, read_video, write_folder
+from slowframe.fitting import device
 
 FRAMES = read_video(CARPHONE, 5)[::2, 40:72, 60:100].copy()
 TOY = {
@@ -38,7 +40,8 @@ def test_each_key_changes_the_result(method):
         "loss=gradient",
         "schedule=halving",
     ]
-    words += [f"activation={name}" for name in ("relu", "elu", "selu")]
+    words += [f"activation={name}" for name in ("relu", "elu", "selu", "gelu")]
+    words.append("optimizer=muon")
     assert len({made_with(method, word).tobytes() for word in words}) == len(words)
 
 
@@ -88,8 +91,51 @@ def test_cuda_is_never_silently_the_cpu(refusal):
     assert "no CUDA" in refusal("benchmark", "suite=cuda")
 
 
-def test_a_fit_saved_at_format_version_1_still_makes_its_frames(slow):
-    stored = Path(__file__).with_name("version_1")
-    scene = ["synthetic:demo", "scene.height=48", "scene.frames=4", "scene.cycles=0.2"]
-    slow(*scene, "out/", f"load_fit={stored / 'fit'}", "method=guided")
-    assert psnr(read_folder("out")[3], read_folder(stored / "frames")[0]) > 55
+@pytest.mark.parametrize("available", [False, True], ids=["old driver", "no kernels"])
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
+def test_a_card_that_is_counted_but_unusable_is_left_alone(monkeypatch, available):
+    expected, overrides = made_with("guided"), ["steps=4"]
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    assert np.array_equal(made_with("guided"), expected)
+    # Only our own question is answered falsely, since Lightning would go on to use the card.
+    ours = SimpleNamespace(**vars(torch.cuda) | {"is_available": lambda: available})
+    monkeypatch.setattr(device, "torch", SimpleNamespace(**vars(torch) | {"cuda": ours}))
+    with pytest.warns(slowframe.SlowframeWarning, match="graphics card cannot be used"):
+        assert np.array_equal(slowframe.interpolate(FRAMES, overrides=overrides), expected)
+
+
+@pytest.mark.parametrize("widths", ["[16,16]", "[16,64]", "[16,128]"])
+def test_the_optimizer_does_not_depend_on_the_networks_width(widths):
+    default, soap, adam = (
+        made_with("guided", f"encoder.widths={widths}", *chosen)
+        for chosen in ([], ["optimizer=soap"], ["optimizer=adam"])
+    )
+    assert np.array_equal(default, soap) and not np.array_equal(default, adam)
+
+
+def damages(node):
+    """Copies of a mapping, each with one value at some depth removed or of the wrong type."""
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        inner = damages(value) if isinstance(value, dict | list) else ()
+        for wrong in (None, "text", [{}], *inner):
+            copy = node.copy()
+            copy[key] = wrong
+            yield copy
+        if isinstance(node, dict):
+            yield {other: item for other, item in node.items() if other != key}
+
+
+@both
+def test_a_damaged_manifest_is_refused_or_harmless(slow, method):
+    slow(write_folder("in", FRAMES[:3, :16, :16]), "out/", *TOY[method], "steps=1", "save_fit=fit")
+    path, refused = Path("fit/fit.json"), 0
+    texts = [json.dumps(wrong) for wrong in damages(json.loads(path.read_bytes()))]
+    for text in ["", "[]", path.read_text()[:200], *texts[::7]]:
+        path.write_text(text)
+        try:
+            made = slowframe.interpolate("in", overrides=["load_fit=fit"])
+            assert psnr(made, read_folder("out")) > 30
+        except slowframe.BadInput as error:
+            refused += 1
+            assert "fit again" in str(error)
+    assert refused > 10

@@ -5,13 +5,16 @@ import slowframe
 from media import BIKES, CARPHONE, pan, psnr, read_folder, write_folder, write_video
 from slowframe.interpolation.scan import Scan
 from slowframe.run import Run
+from slowframe.video.arrays import FrameArray
 from slowframe.video.source import Reading, open_source
 
 
 def scanned(given):
     scan = Scan()
-    repeats = scan.repeats(open_source(given, Reading(), Run(), scan.observe).clip.times_s)
-    return scan.cuts(repeats), repeats
+    footage = FrameArray(given) if isinstance(given, np.ndarray) else given
+    source = open_source(footage, Reading(), Run(), scan.observe)
+    shots = scan.shots(source.clip, source.interval_s)
+    return shots.cuts, shots.repeats
 
 
 def test_real_footage():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from media import decoded, pan, psnr, read_folder, write_folder, write_video
+from media import decoded, pan, psnr, read_folder, read_sound, tone, write_folder, write_video
 from slowframe.interpolation.plan import Plan
 from slowframe.interpolation.timemap import Ramp, TimeMap
 from slowframe.video.timing import regularize
@@ -102,3 +102,16 @@ def test_variable_rate_is_read_from_timestamps(slow):
 def test_a_folder_takes_its_rate_from_input_fps(slow):
     result = slow(write_folder("in", pan(4)), "out.mp4", "input_fps=10").result
     assert (result["fps"], result["duration_s"]) == (10, 0.8)
+
+
+def test_input_fps_overrules_a_videos_rate_and_the_sound_follows(slow):
+    """`start=` still counts as a player shows it, so only the second tone is left."""
+    frames = np.concatenate([pan(38), pan(12, seed=5)])
+    write_video("in.mp4", frames, sound=np.concatenate([tone(1, 300), tone(1, 900)]))
+    result = slow("in.mp4", "out.mp4", "input_fps=100", "start=1").result
+    assert (result["fps"], result["frames"], result["duration_s"]) == (100, 50, 0.5)
+    assert result["cuts_s"] == [38 / 25]
+    sound, rate = read_sound("out.mp4")
+    assert len(sound) / rate == pytest.approx(0.5, abs=0.05)
+    assert np.abs(np.fft.rfft(sound, rate)).argmax() == pytest.approx(900, abs=5)
+    assert sound[round(0.4 * rate) : round(0.45 * rate)].std() > 0.2

@@ -5,15 +5,14 @@ import os
 import re
 import shutil
 import socket
-import struct
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from wandb.proto.wandb_internal_pb2 import Record
 
+from logs import logged, records
 from media import pan, write_folder
 from slowframe.cli.main import run_command
 from slowframe.reporting.dashboards import workspaces
@@ -88,30 +87,6 @@ def test_report_in_a_browser(runs, browser, name, headings):
     assert trouble == []
 
 
-def records(path):
-    """The messages of a .wandb file: a LevelDB log after a header of 7 bytes."""
-    data, at, pending = path.read_bytes(), 7, b""
-    while at + 7 <= len(data):
-        if (left := -at % 32768) and left < 7:
-            at += left
-            continue
-        _, length, kind = struct.unpack_from("<IHB", data, at)
-        pending, at = pending + data[at + 7 : at + 7 + length], at + 7 + length
-        if kind in (1, 4):
-            yield Record.FromString(pending)
-            pending = b""
-
-
-def logged(folder):
-    """The W&B run under a folder: its record, its config, and the last value of each key."""
-    (path,) = folder.glob("wandb/offline-run-*/*.wandb")
-    found = list(records(path))
-    run = next(record.run for record in found if record.HasField("run"))
-    config = {item.key: json.loads(item.value_json) for item in run.config.update}
-    items = [item for record in found for item in record.history.item]
-    return run, config, {item.key or item.nested_key[0]: item.value_json for item in items}
-
-
 def panel_keys(panel):
     named = [getattr(panel, field, None) for field in ("x", "groupby", "table_name")]
     named += [key for field in ("y", "metrics", "media_keys") for key in getattr(panel, field, [])]
@@ -137,7 +112,7 @@ def test_every_logged_name_is_documented(runs):
     names = {
         key for kind in ("interpolate", "template", "evaluate") for key in logged(runs / kind)[2]
     }
-    families = ("_", "time/", "metrics/", "baseline/", "frame/")
+    families = ("_", "time/", "metrics/", "baseline/", "frame/", "fit/loss_")
     assert {name for name in names if not name.startswith(families)} <= documented
 
 
@@ -153,11 +128,24 @@ def test_one_job_is_one_run_grouped_by_sweep(runs):
     assert float(values["metrics/psnr"]) == result["metrics"]["psnr"]
 
 
-def test_a_sync_would_upload_no_path_and_no_host_name(runs):
-    (path,) = (runs / "interpolate").rglob("*.wandb")
-    uploaded = "".join(str(r) for r in records(path) if not r.HasField("artifact"))
-    assert tempfile.gettempdir() not in uploaded and str(ROOT) not in uploaded
-    assert f'"{socket.gethostname()}"' not in uploaded
+@pytest.mark.parametrize("kind", ["interpolate", "template", "evaluate"])
+def test_an_offline_run_stands_alone_and_holds_nothing_of_the_machine(runs, kind):
+    (folder,) = (runs / kind / "wandb").glob("offline-run-*")
+    paths = list(folder.rglob("*"))
+    assert not any(path.is_symlink() for path in paths)
+    stored = b"".join(path.read_bytes() for path in paths if path.is_file())
+    for private in (
+        tempfile.gettempdir() + "/",
+        ROOT,
+        f"{Path.home()}/.",
+        f'"{socket.gethostname()}"',
+    ):
+        assert os.fsencode(private) not in stored
+    found = list(records(next(folder.glob("*.wandb"))))
+    assert not any(record.HasField("artifact") for record in found)
+    named = [file.path for record in found for file in record.files.files]
+    assert any(name.endswith(".table.json") for name in named)
+    assert all((folder / "files" / name).is_file() for name in named if name.startswith("media"))
 
 
 def test_dashboards_command(monkeypatch, capsys):

@@ -2,6 +2,7 @@ import csv
 import statistics
 
 import pytest
+from omegaconf import OmegaConf
 
 from media import pan, write_folder
 
@@ -32,3 +33,12 @@ def test_a_batch_under_a_launcher(command, launcher):
     )
     assert [(row["input"], row["status"]) for row in table(made)] == [("a", "done"), ("b", "done")]
     assert len(list(made.folder.glob("*/output.mp4"))) == 2
+
+
+@pytest.mark.parametrize("direction", [[], ["hydra.sweeper.direction=maximize"]])
+def test_optuna_names_the_best_setting_and_outlives_a_failure(command, direction):
+    sweeper = ["hydra/sweeper=optuna", "hydra.sweeper.sampler.seed=0", "hydra.sweeper.n_trials=8"]
+    words = ["--multirun", "method=repeat", "slow=choice(2,4,9)", "metrics=[psnr]"]
+    made = command("evaluate", write_folder("in", pan(5)), *words, *sweeper, *direction, status=2)
+    assert {row["slow"] for row in table(made)} == {"2", "4", "9"}
+    assert OmegaConf.load(made.folder / "optimization_results.yaml").best_params == {"slow": 2}

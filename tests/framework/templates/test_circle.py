@@ -7,10 +7,10 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from slowframe import BadInput
-from slowframe.config.build import build
-from slowframe.templates import circle
-from slowframe.templates.analysis import isometric_projection
-from slowframe.templates.ballot import passing_times
+from slowframe.config.parts import Part
+from slowframe.templates.rhythm import circle
+from slowframe.templates.rhythm.recipes import isometric_projection
+from slowframe_builtin.votes.plain import passing_times
 
 BACKENDS = ["ripser", *(["giotto"] if find_spec("gtda") else [])]
 
@@ -31,7 +31,7 @@ def test_the_circulant_model(period, repeats):
 def test_two_circles_give_two_classes(name):
     ring = np.exp(2j * np.pi * np.arange(24) / 24)
     points = np.concatenate([ring, 2 * ring + 20])
-    diagram = build("persistence", {"name": name, "coefficient": 41})(
+    diagram = Part.of("persistence", {"name": name, "coefficient": 41}).build()(
         np.abs(points - points[:, None])
     )
     unit = np.array([2 * np.sin(np.pi / 24), 3**0.5])
@@ -41,7 +41,7 @@ def test_two_circles_give_two_classes(name):
 @pytest.mark.parametrize("name", BACKENDS)
 def test_a_coefficient_must_be_prime(name):
     with pytest.raises(BadInput, match="not prime"):
-        build("persistence", {"name": name, "coefficient": 49})
+        Part.of("persistence", {"name": name, "coefficient": 49}).build()
 
 
 def test_alpha_sets_the_scale_between_birth_and_death():

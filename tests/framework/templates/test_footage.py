@@ -9,8 +9,8 @@ import pytest
 
 import slowframe
 from media import CARPHONE, psnr, read_folder, read_video, texture, write_folder, write_video
-from slowframe.evaluation.scenes import Scene
-from slowframe.jobs.template import phase_error_deg
+from slowframe.templates.study import phase_error_deg
+from slowframe.video.scenes import Scene
 
 PHASES_ONLY = ["vote=none"]
 
@@ -57,9 +57,9 @@ def test_a_folders_assumed_rate_is_no_measurement(command):
 @pytest.mark.parametrize(
     ("frames", "cause"),
     [
-        (filmed(np.zeros(30), noise=1), "No repeating"),
-        (filmed(np.linspace(0, 1.5, 45)), "No repeating"),
-        (read_video(CARPHONE), "No repeating"),
+        (filmed(np.zeros(30), noise=0), "the clip is still"),
+        (filmed(np.linspace(0, 1.5, 45)), "film more cycles"),
+        (read_video(CARPHONE), "narrow the search"),
     ],
     ids=["still", "short", "real"],
 )
@@ -155,10 +155,11 @@ def test_unsampled_phases_of_a_whole_period_are_filled():
 def test_a_planted_fault_is_flagged_and_located():
     frames = filmed(np.arange(150) / 10.4)
     frames[72:80, :20, :20] = 255
-    (odd,) = [
-        c for c in slowframe.template(frames, overrides=PHASES_ONLY).cycle_stats if c.unusual
-    ][:1]
-    assert "distance" in odd.reason and 62 < odd.start_frame < 80
+    found = slowframe.template(frames, overrides=PHASES_ONLY)
+    touched = [c for c in found.cycle_stats if 72 - c.duration_frames < c.start_frame < 80]
+    odd = [cycle for cycle in found.cycle_stats if cycle.unusual]
+    assert odd and set(odd) <= set(touched) and all(cycle.reason == "distance" for cycle in odd)
+    assert found.unusual_cycles == [cycle.cycle for cycle in odd]
 
 
 def test_a_skipped_beat_is_flagged():

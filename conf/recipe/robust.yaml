@@ -1,0 +1,7 @@
+name: robust
+period: ${period}
+persistence: ${persistence}
+alpha: ${alpha}
+laplacian: ${laplacian}
+window: ${window}
+landmarks: ${landmarks}

@@ -1,0 +1,2 @@
+name: median
+limit: ${vote_limit}

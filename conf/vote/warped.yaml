@@ -1,0 +1,2 @@
+name: warped
+flow: ${flow}

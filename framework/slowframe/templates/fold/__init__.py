@@ -1,0 +1,1 @@
+"""Folding the cycles into one."""

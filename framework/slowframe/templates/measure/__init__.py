@@ -1,0 +1,1 @@
+"""Figures that are taken along the cycles."""

@@ -1,0 +1,1 @@
+"""Finding the period and the phase of every sample."""

@@ -1,0 +1,259 @@
+"""The phase of an evenly sampled signal, as the default finds it on real footage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slowframe.templates.rhythm.circle import Circle, CircleFinder
+from slowframe.templates.rhythm.tracking import follow, refine, steadiest
+from slowframe.templates.signals.filters import (
+    local_correlation,
+    pooled,
+    principal_components,
+    runs,
+    smoothed,
+    without_drift,
+)
+from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for
+
+LEAST_CYCLES = 1.9  # two, less what the ends of a stretch are uncertain by
+_SAMPLES_PER_CYCLE = 24
+_COMPONENTS = 64
+_BLOCK_CYCLES, _LEAST_BLOCK = 6, 72
+_BRIDGED_CYCLES = 1.7
+_LEAST_CLARITY = 0.2
+_FEW_CHANNELS = 200
+# A codec's pattern of frame types, or a rate conversion, also repeats every few frames, faintly.
+_LONGEST_CADENCE, _CADENCE_CLARITY = 4.5, 0.65
+
+
+@dataclass(frozen=True)
+class Track:
+    """Unwrapped phase for each sample, NaN where nothing repeats."""
+
+    phase_rad: np.ndarray
+    steady: np.ndarray
+    """False where the phase only bridges a lapse, such as a skipped beat."""
+    clarity: float
+    """The correlation of the signal with itself one cycle on."""
+    needed: float
+    """The clarity that chance would not reach in so many cycles."""
+    circle: Circle | None = None
+
+    @property
+    def period(self) -> float:
+        steps = np.diff(self.phase_rad)[self.steady[1:] & self.steady[:-1]]
+        return float(2 * np.pi / steps.mean())
+
+    @property
+    def cycles(self) -> float:
+        """Each stretch's last sample counts for its share of time too."""
+        stretches = runs(np.isfinite(self.phase_rad))
+        turns = np.nansum(np.diff(self.phase_rad)) / (2 * np.pi)
+        return float(turns + len(stretches) / self.period)
+
+
+def find_phases(
+    signal: np.ndarray, present: np.ndarray, period: float, find_circle: CircleFinder, windows: bool
+) -> Track | None:
+    """The Laplacian gives the phase where the signal clearly repeats; tracking carries it on."""
+    factor = max(1, int(period / _SAMPLES_PER_CYCLE))
+    period, seen = period / factor, pooled(present[:, None] * 1.0, factor)[:, 0] > 0.4
+    wide = without_drift(pooled(signal, factor), period)
+    seeds = _clear_stretches(wide, period)
+    if not seeds:
+        return None
+    compact = principal_components(wide * _repeating_share(wide, seeds, period), _COMPONENTS)
+    phase, circle = _first_phases(compact, seeds, period, find_circle, windows)
+    for _ in range(2):
+        if (np.isfinite(phase) & seen).sum() < period:
+            return None
+        phase = _without_scraps(follow(compact, phase, seen, period))
+        if (np.isfinite(phase) & seen).sum() < period:
+            return None
+        phase = refine(compact, phase, seen, period)
+    clarity, needed = judge(wide, phase, seen, period)
+    if clarity > needed:
+        phase = steadiest(compact, phase, seen, period)
+    phase = _at_full_rate(phase, factor, len(signal))
+    return Track(_bridged(phase, period * factor), np.isfinite(phase), clarity, needed, circle)
+
+
+def _clear_stretches(signal: np.ndarray, period: float) -> list[slice]:
+    lags = np.arange(int(0.8 * period), int(np.ceil(1.25 * period)) + 1)
+    window = round(max(1.5 * period, 12))
+    curves = local_correlation(signal, lags[-1], window, np.arange(len(signal)))
+    clarity = curves[:, lags[lags < 0.6 * len(signal)]].max(axis=1, initial=0)
+    stretches = runs(clarity > max(_LEAST_CLARITY, 0.6 * clarity.max()))
+    margin = round(period / 2)
+    chosen = np.zeros(len(signal), bool)
+    for part in stretches:
+        if part.stop - part.start >= 0.8 * period:
+            chosen[max(part.start - margin, 0) : part.stop + margin] = True
+    return [part for part in runs(chosen) if part.stop - part.start >= max(1.5 * period, 6)]
+
+
+def _repeating_share(signal: np.ndarray, seeds: list[slice], period: float) -> np.ndarray:
+    """A weight for each channel: how like itself it is a period later."""
+    lag = round(period)
+    early = np.vstack([signal[part][:-lag] for part in seeds])
+    late = np.vstack([signal[part][lag:] for part in seeds])
+    energy = np.einsum("nd,nd->d", early, early) + np.einsum("nd,nd->d", late, late)
+    return np.clip(2 * np.einsum("nd,nd->d", early, late) / (energy + 1e-30), 0.1, 1)
+
+
+def _first_phases(
+    signal: np.ndarray, seeds: list[slice], period: float, find_circle: CircleFinder, windows: bool
+) -> tuple[np.ndarray, Circle | None]:
+    """Blocks of a few cycles keep time linear and drift small. Each is turned to fit the rest."""
+    phase, first = np.full(len(signal), np.nan), None
+    series = np.zeros((0, 0))
+    length = max(_LEAST_BLOCK, round(_BLOCK_CYCLES * period))
+    for seed in sorted(seeds, key=lambda part: part.start - part.stop):
+        indices = np.arange(seed.start, seed.stop)
+        for block in np.array_split(indices, max(1, round(len(indices) / length))):
+            window = max(2, round(min(period + 1, len(block) - 1.4 * period))) if windows else 1
+            if (circle := find_circle(signal[block], window, period, first)) is None:
+                continue
+            first = first or circle
+            centres = np.arange(len(circle.phase_rad)) + (window - 1) / 2
+            found = _extended(
+                centres, smoothed_phase(circle.phase_rad, period), np.arange(len(block))
+            )
+            if not 0.6 < np.diff(found).mean() * period / (2 * np.pi) < 1.6:
+                found = 2 * np.pi * block / period  # few windows may circle with a harmonic
+            own = fit_series(signal[block], found, 2, ridge=1)
+            if series.size:
+                turns = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+                fits = [np.vdot(basis(found + turn, 2) @ series, signal[block]) for turn in turns]
+                found += turns[np.argmax(fits)]
+                own = (series + fit_series(signal[block], found, 2, ridge=1)) / 2
+            phase[block], series = found, own
+    return phase, first
+
+
+def smoothed_phase(phase_rad: np.ndarray, period: float) -> np.ndarray:
+    trend = np.linspace(phase_rad[0], phase_rad[-1], len(phase_rad))
+    return trend + smoothed(phase_rad - trend, period / 4)
+
+
+def _extended(times: np.ndarray, phase_rad: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Linear interpolation, which goes on at the mean rate beyond the ends."""
+    rate = (phase_rad[-1] - phase_rad[0]) / max(times[-1] - times[0], 1e-9)
+    return np.interp(wanted, times, phase_rad - rate * times) + rate * wanted
+
+
+def _without_scraps(phase_rad: np.ndarray) -> np.ndarray:
+    for part in runs(np.isfinite(phase_rad)):
+        if phase_rad[part.stop - 1] - phase_rad[part.start] < 0.7 * 2 * np.pi:
+            phase_rad[part] = np.nan
+    return phase_rad
+
+
+def judge(
+    signal: np.ndarray, phase_rad: np.ndarray, seen: np.ndarray, period: float
+) -> tuple[float, float]:
+    """The clarity, and what it must reach.
+
+    Each sample is compared with the one nearest its phase among the cycles around it. Few cycles,
+    or few independent channels, agree by chance more easily, so they must agree better.
+    """
+    known = np.flatnonzero(np.isfinite(phase_rad) & seen)
+    turns = _unbroken(phase_rad)[known] / (2 * np.pi)
+    spans = np.array([1, -1, 2, -2, 3, -3] if period < 12 else [1, -1])
+    wanted = turns + spans[:, None]
+    nearest = np.rint(np.interp(wanted, turns, np.arange(len(turns)))).astype(int)
+    miss = np.abs(turns[nearest] - wanted) + 0.01 * np.abs(spans)[:, None]
+    best = miss.argmin(axis=0)
+    paired = miss[best, np.arange(len(turns))] < 0.6 / period + 0.04
+    if paired.sum() < 3:
+        return 0.0, 1.0
+    own = signal[known[paired]]
+    other = signal[known[nearest[best, np.arange(len(turns))][paired]]]
+    products, energy = np.einsum("nd,nd->n", own, other), np.einsum("nd,nd->n", own, own)
+    energy = (energy + np.einsum("nd,nd->n", other, other)) / 2
+    loudness = smoothed(energy, period) + 1e-30  # each cycle counts alike
+    clarity = float((products / loudness).sum() / (energy / loudness).sum())
+    cycles = max(len(known) / period, 1.5)
+    starts = np.linspace(0, max(len(own) - round(period), 0), 5).astype(int)
+    grams = [own[s : s + round(period)] @ own[s : s + round(period)].T for s in starts]
+    freedom = np.median([g.trace() ** 2 / (np.square(g).sum() + 1e-30) for g in grams])
+    # A few curves may wander alike for a while; that a whole picture comes back is far rarer.
+    caution = 1.45 if signal.shape[1] > _FEW_CHANNELS else 2.6
+    by_chance = np.tanh(caution / np.sqrt(freedom * (cycles - 1)))
+    cadence = _CADENCE_CLARITY if period < _LONGEST_CADENCE else 0
+    picked = 0.2 * (1 - np.isfinite(phase_rad).mean())  # the best of many stretches flatters
+    return clarity, float(max(0.22 + 0.8 / cycles + picked, by_chance, cadence))
+
+
+def _unbroken(phase_rad: np.ndarray) -> np.ndarray:
+    """Whole turns added to each stretch, so that it begins within a turn of the last one's end."""
+    joined, reached = phase_rad.copy(), None
+    for part in runs(np.isfinite(phase_rad)):
+        if reached is not None:
+            joined[part] += 2 * np.pi * np.ceil((reached - joined[part.start] - 0.15) / (2 * np.pi))
+            joined[part] = np.maximum(joined[part], reached)
+        reached = joined[part.stop - 1]
+    return joined
+
+
+def _bridged(phase_rad: np.ndarray, period: float) -> np.ndarray:
+    """A short lapse belongs to its cycle, which then stands out as unusual. A pause does not."""
+    joined = _unbroken(phase_rad)
+    for gap in runs(np.isnan(joined)):
+        length = gap.stop - gap.start
+        if gap.start > 0 and gap.stop < len(joined) and length <= _BRIDGED_CYCLES * period:
+            joined[gap] = np.linspace(joined[gap.start - 1], joined[gap.stop], length + 2)[1:-1]
+    return joined
+
+
+def _at_full_rate(phase_rad: np.ndarray, factor: int, length: int) -> np.ndarray:
+    full = np.full(length, np.nan)
+    for part in runs(np.isfinite(phase_rad)):
+        times = np.arange(part.start, part.stop) * factor + (factor - 1) / 2
+        wanted = np.arange(
+            part.start * factor, length if part.stop == len(phase_rad) else part.stop * factor
+        )
+        full[wanted] = _extended(times, phase_rad[part], wanted)
+    return full
+
+
+def fold_at(
+    signal: np.ndarray, present: np.ndarray, rough_rate: float, known: bool
+) -> Track | None:
+    """Fold as a stroboscope would, at the strongest rate near `rough_rate` cycles a sample.
+
+    The rate may be above the camera's. It is sought within 10%, and within the nearest multiples
+    of half the camera's rate, beyond which lies its mirror image. A rate that is not `known`
+    to the user has to show more clearly.
+    """
+    centred = (signal - signal[present].mean(axis=0)) * present[:, None]
+    compact = principal_components(centred, _COMPONENTS // 4)
+    length = 16 * len(signal)
+    power = np.square(
+        np.abs(np.fft.fft(compact * np.hanning(len(signal) + 2)[1:-1, None], length, 0))
+    ).sum(1)
+    low = max(0.9 * rough_rate, np.floor(2 * rough_rate) / 2)
+    high = min(1.1 * rough_rate, np.floor(2 * rough_rate) / 2 + 0.5)
+    bins = np.arange(int(low * length), int(high * length) + 1)
+    bins = bins[np.abs(bins / length - np.rint(bins / length)) * len(signal) >= 1]
+    if not len(bins):
+        return None
+    rate = bins[np.argmax(power[bins % length])] / length
+    apparent = abs(rate - round(rate))
+    steady = 2 * np.pi * rate * np.arange(len(signal))
+    # Whole turns between samples cannot be seen, so the slow, apparent phase is what is refined.
+    seeming, sign = 2 * np.pi * apparent * np.arange(len(signal)), np.sign(rate - round(rate))
+    wide = without_drift(signal, 1 / apparent)
+    refined = refine(
+        principal_components(wide, _COMPONENTS), seeming, present, max(1 / apparent, 16)
+    )
+    phase = np.maximum.accumulate(steady + sign * (refined - seeming))
+    harmonics = harmonics_for(phase[present], 8)
+    error = wide[present] - basis(phase[present], harmonics) @ fit_series(
+        wide[present], phase[present], harmonics
+    )
+    spare = max(present.sum() - 2 * harmonics - 1, 1) / present.sum()
+    clarity = 1 - np.square(error).sum() / spare / (np.square(wide[present]).sum() + 1e-30)
+    needed = max(0 if known else _CADENCE_CLARITY, 0.25 + 0.9 / max(apparent * len(signal), 1.5))
+    return Track(phase, np.ones(len(signal), bool), float(clarity), needed)

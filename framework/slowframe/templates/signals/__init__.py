@@ -1,0 +1,1 @@
+"""Footage as signals, and operations on signals."""

@@ -1,0 +1,2 @@
+name: example
+width_frames: 0.25

@@ -1,0 +1,1 @@
+"""Optimisers. Each entry is called with the parameters and the learning rate."""

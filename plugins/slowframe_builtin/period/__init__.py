@@ -1,0 +1,1 @@
+"""Period estimators for (N, D) signals."""

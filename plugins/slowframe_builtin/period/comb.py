@@ -1,0 +1,53 @@
+"""Telling a short period from its multiples, which whole lags cannot, by combs on the spectrum."""
+
+import numpy as np
+from scipy.ndimage import percentile_filter
+
+from slowframe.templates.signals.filters import band_passed, lagged_products
+
+_LONGEST, _SHORTEST_RIVAL, _LONGEST_RIVAL = 36, 2.8, 16
+_ORDERS, _DECAY, _HOME_ADVANTAGE = np.arange(1, 11), 0.93, 1.015
+_WINDOW_CYCLES, _BINS = 6, 4096
+_DETUNING = np.linspace(0.93, 1.07, 141)
+
+
+def simplest_period(signal: np.ndarray, period: float, centres: np.ndarray) -> float:
+    """Of `period`, its fractions and its double, the one whose lowest harmonics hold most energy.
+
+    Harmonics above half the sampling rate count where they fold to, so a period of 4.5 beats the 9
+    that it resembles. The spectrum is taken in short windows around `centres`.
+    """
+    rivals = [period / divisor for divisor in range(2, 8)] + [2 * period]
+    rivals = [p for p in rivals if _SHORTEST_RIVAL <= p <= min(_LONGEST_RIVAL, len(signal) / 4)]
+    if period > _LONGEST or not rivals:
+        return period
+    longest = max(period, *rivals)
+    length = min(len(signal), max(60, round(_WINDOW_CYCLES * longest)))
+    starts = np.unique(np.clip(centres - length // 2, 0, len(signal) - length).astype(int))
+    spectra = [_lines(band_passed(signal[start : start + length], longest)) for start in starts]
+    combs = [
+        np.array([_best_comb(lines, p, length) for lines in spectra]) for p in (period, *rivals)
+    ]
+    scores = [comb[:, 0].sum() for comb in combs]
+    scores[0] *= _HOME_ADVANTAGE
+    return float(np.median(combs[int(np.argmax(scores))][:, 1]))
+
+
+def _lines(signal: np.ndarray) -> np.ndarray:
+    """The power spectrum of all channels, less its smooth background."""
+    tapered = signal * np.hanning(len(signal) + 2)[1:-1, None].astype(np.float32)
+    products = lagged_products(tapered, len(signal) - 1).sum(axis=0)
+    power = 2 * np.fft.rfft(products, _BINS).real - products[0]
+    coarse = percentile_filter(power[::16], 30, size=_BINS // 16 // 6, mode="mirror")
+    return np.maximum(
+        power - np.interp(np.arange(len(power)) / 16, np.arange(len(coarse)), coarse), 0
+    )
+
+
+def _best_comb(lines: np.ndarray, period: float, length: int) -> tuple[float, float]:
+    """The score and period of the best comb near `period`. Teeth that coincide count once."""
+    teeth = np.abs((np.outer(1 / (period * _DETUNING), _ORDERS) + 0.5) % 1 - 0.5)
+    apart = np.abs(teeth[:, :, None] - teeth[:, None, :]) + np.triu(np.ones((len(_ORDERS),) * 2))
+    distinct = np.minimum(apart.min(axis=2), teeth) * length > 1.8
+    scores = (lines[np.rint(teeth * _BINS).astype(int)] * distinct) @ _DECAY**_ORDERS
+    return float(scores.max()), float(period * _DETUNING[scores.argmax()])

@@ -1,0 +1,1 @@
+"""Votes: the ways in which the cycles become the pictures of a template."""
