@@ -94,7 +94,7 @@ def refusal(error: ValidationError, *prefix: str) -> BadInput:
 def _within(value: object, low: Number, high: Number) -> Fraction:
     parsed = _fraction(value)
     if parsed is None or not Fraction(str(low)) <= parsed <= Fraction(str(high)):
-        raise ValueError(f"give a number from {float(low):g} to the limit of {float(high):.10g}")
+        raise ValueError(f"give a number within the limits {float(low):g} and {float(high):.10g}")
     return parsed
 
 

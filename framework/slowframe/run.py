@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,10 +39,10 @@ class FitSummary:
 
 @dataclass(frozen=True)
 class Watch:
-    """An evaluation's wish to score an unfinished fit on the held-out frames of a shot."""
+    """An evaluation's wish to score an unfinished fit on the held-out frames of its shots."""
 
     every_steps: int
-    psnr: Callable[[Clip, Renderer], float]
+    psnr: Callable[[Sequence[Clip], Renderer], float]
 
 
 class Run(Progress):

@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from packaging.utils import canonicalize_name
 
 from slowframe.config.composed import Config
 from slowframe.config.parts import Part
@@ -25,8 +26,12 @@ PERIOD = 12.5
 
 
 def entries_of(package: str) -> list[tuple[str, str]]:
-    """The (kind, name) of every entry that an installed package registers."""
-    found = [(entry.kind, entry.name) for entry, owner in registry().entries if owner == package]
+    """The (kind, name) of every entry of an installed package, named as pip names it."""
+    found = [
+        (entry.kind, entry.name)
+        for entry, owner in registry().entries
+        if canonicalize_name(owner) == canonicalize_name(package)
+    ]
     assert found, f"{package} registers nothing. Is it installed? {' '.join(registry().problems)}"
     return found
 
@@ -57,6 +62,7 @@ def _check_method(method: Any) -> None:
         renderer = method.fit([shot], Run())
         made = list(renderer.render(shot, wanted_s))
         assert len(made) == len(wanted_s), "a renderer yields one frame for each time"
+        assert all(isinstance(frame, Frame) for frame in made), "what it yields is a Frame"
         layout = [(plane.shape, plane.dtype) for plane in shot[0].planes]
         for frame in made:
             assert frame.format == format, "frames have the shot's format"

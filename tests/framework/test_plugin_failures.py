@@ -29,6 +29,10 @@ class Short:
     def render(self, shot, times_s):
         return []
 
+class Bare(Short):
+    def render(self, shot, times_s):
+        return [shot[0].rgb()] * len(times_s)
+
 class Crashing:
     def __call__(self, first, second):
         return {}["flow"]
@@ -43,7 +47,10 @@ class Blank:
     def __call__(self, first, second):
         return np.full((*first.shape, 2), np.nan)
 """
-PARTS = {"method": ("MissingWeights", "Buggy", "Short"), "flow": ("Crashing", "Patchy", "Blank")}
+PARTS = {
+    "method": ("MissingWeights", "Buggy", "Short", "Bare"),
+    "flow": ("Crashing", "Patchy", "Blank"),
+}
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +78,7 @@ def chosen(kind, name):
         ("method", "missingweights", "raised FileNotFoundError"),
         ("method", "buggy", "raised ValueError: invalid literal"),
         ("method", "short", "broke its contract"),
+        ("method", "bare", "one Frame"),
         ("flow", "crashing", "raised KeyError"),
         ("flow", "blank", "none of its flow is a number"),
     ],

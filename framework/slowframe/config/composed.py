@@ -66,7 +66,10 @@ class Config:
         used = {*self.used(*settings), "experiment", "hydra"}
         unused = [key for key in self.overrides if re.split(r"[./@]", key)[0] not in used]
         if unused:
-            progress.note(f"This run does not use {', '.join(unused)}.")
+            why = " A saved fit brings its own settings." * bool(
+                self.used(*settings).get("load_fit")
+            )
+            progress.note(f"This run does not use {', '.join(unused)}.{why}")
         return unused
 
     def as_yaml(self) -> str:

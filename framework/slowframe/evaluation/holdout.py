@@ -9,6 +9,7 @@ import numpy as np
 from slowframe.contracts import Method, Renderer
 from slowframe.errors import BadInput
 from slowframe.interpolation.scan import Scan, Shots
+from slowframe.interpolation.stream import rendered
 from slowframe.run import Run
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame
@@ -49,7 +50,7 @@ class HoldOut:
     def render(self, shot: Clip, renderer: Renderer) -> Iterator[tuple[int, Frame]]:
         positions = self._between(shot.times_s[0], shot.times_s[-1])
         times_s = [self.clip.times_s[position] for position in positions]
-        return zip(positions, renderer.render(shot, times_s) if positions else (), strict=True)
+        return zip(positions, rendered(renderer, shot, times_s), strict=True)
 
     def pixels(self, frame: Frame) -> np.ndarray:
         """RGB on [0, 255], as metrics take it; whole numbers unless the clip is deeper."""

@@ -1,6 +1,6 @@
 """Scoring the frames that a method restores."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,11 +55,11 @@ class Scorer:
                     self.worst = sorted([*self.worst, entry])[:_WORST_FRAMES]
                 advance()
 
-    def watcher(self, trial: Trial) -> Callable[[Clip, Renderer], float]:
-        """The mean PSNR of an unfinished fit on one shot. It is not kept among the scores."""
+    def watcher(self, trial: Trial) -> Callable[[Sequence[Clip], Renderer], float]:
+        """The mean PSNR of an unfinished fit on some shots. It is not kept among the scores."""
 
-        def mean_psnr(shot: Clip, renderer: Renderer) -> float:
-            restored = trial.holdout.render(shot, renderer)
+        def mean_psnr(shots: Sequence[Clip], renderer: Renderer) -> float:
+            restored = (one for shot in shots for one in trial.holdout.render(shot, renderer))
             return float(np.mean([self.psnr(*trial.pair(*one), trial.mask) for one in restored]))
 
         return mean_psnr

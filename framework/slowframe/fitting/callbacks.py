@@ -1,6 +1,6 @@
 """Lightning callbacks that look at a fit while it runs, and the logger that keeps its curves."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -33,18 +33,18 @@ class EveryFewSteps(Callback):
 
 
 class WatchHeldOut(EveryFewSteps):
-    """Under `watch_every=`, logs how well `renderer` restores the held-out frames of `shot`.
+    """Under `watch_every=`, logs how well `renderer` restores the held-out frames of `shots`.
 
     The score bypasses the module, so nothing can steer the fit by it.
     """
 
-    def __init__(self, run: Run, shot: Clip, renderer: Renderer) -> None:
+    def __init__(self, run: Run, shots: Sequence[Clip], renderer: Renderer) -> None:
         super().__init__(run.watch.every_steps if run.watch else 0)
-        self._run, self._shot, self._renderer = run, shot, renderer
+        self._run, self._shots, self._renderer = run, shots, renderer
 
     def look(self, step: int) -> None:
         assert self._run.watch is not None
-        psnr = self._run.watch.psnr(self._shot, self._renderer)
+        psnr = self._run.watch.psnr(self._shots, self._renderer)
         self._run.log({"fit/step": step, "fit/held_out_psnr": psnr})
 
 
@@ -52,7 +52,10 @@ class LogLoss(Callback):
     """Logs each step's loss and learning rate, and stops at a loss that is not a number."""
 
     def __init__(self, advance: Callable[[], object]) -> None:
-        self._advance = advance
+        self._advance, self._lr = advance, 0.0
+
+    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
+        self._lr = trainer.optimizers[0].param_groups[0]["lr"]  # the schedule moves on in the step
 
     def on_train_batch_end(
         self, trainer: Trainer, module: LightningModule, outputs: Any, *_: Any
@@ -62,8 +65,7 @@ class LogLoss(Callback):
             raise FitFailed(
                 f"The fit diverged at step {step}: its loss is not a number; lower lr=."
             )
-        lr = trainer.optimizers[0].param_groups[0]["lr"]
-        module.log_dict({"fit/step": float(step), "fit/loss": loss, "fit/lr": lr})
+        module.log_dict({"fit/step": float(step), "fit/loss": loss, "fit/lr": self._lr})
         self._advance()
 
 

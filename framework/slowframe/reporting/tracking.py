@@ -72,8 +72,9 @@ class LightningTracker(Tracker):
         return [self._logger]
 
     def log(self, values: Mapping[str, float]) -> None:
-        step = next((int(values[axis]) for axis in STEP_AXES.values() if axis in values), None)
-        self._logger.log_metrics(dict(values), step)
+        # Lightning counts a fit's steps from 0, and `fit/step` counts them from 1.
+        step = values["fit/step"] - 1 if "fit/step" in values else values.get("frame/number")
+        self._logger.log_metrics(dict(values), None if step is None else int(step))
 
     def finish(self, figures: Mapping[str, float], items: Sequence[Item], status: int) -> None:
         from lightning.pytorch.loggers import TensorBoardLogger

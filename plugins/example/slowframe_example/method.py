@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from slowframe.contracts import DecoderFactory, EncoderFactory
+from slowframe.fitting.callbacks import WatchHeldOut
 from slowframe.fitting.module import ClipModule, seeded
 from slowframe.fitting.network import EncoderDecoder
 from slowframe.fitting.options import Fitting
@@ -70,7 +71,7 @@ class CorrectedBlend:
             network = EncoderDecoder(self.encoder, self.decoder, in_channels=6, out_channels=3)
         corrector = Corrector(network, self.fitting, triplets)
         if triplets:
-            fit(corrector, "example", run)
+            fit(corrector, "example", run, [WatchHeldOut(run, shots, corrector)])
         else:
             run.note("There was nothing to fit: that takes three frames in a row.")
         return corrector.eval()

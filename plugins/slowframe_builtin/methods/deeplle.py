@@ -168,7 +168,7 @@ class _LazyFits:
             network, method.fitting, references, frames.times_s, method.nodes(len(frames))
         )
         window, check = _Window(module, gain, offset), _CollapseCheck(module, references, frames)
-        callbacks = [self._forecast, WatchHeldOut(run, frames, window), check]
+        callbacks = [self._forecast, WatchHeldOut(run, [frames], window), check]
         fit(module, self._name(frames) + "-centred" * again, run, callbacks)
         error = float(np.mean(((check.checked_pictures() - references) / gain) ** 2))
         run.fit_summary.reference_psnr.append(-10 * np.log10(max(error, 1e-10)))

@@ -68,8 +68,7 @@ class Guided:
                 staged = list(staged_lessons(shots, self.effort, count, self.fitting.seed))
             held_out = filmed[_HELD_OUT_EVERY - 2 :: _HELD_OUT_EVERY]
             chooser.train_on([sample for sample in filmed if sample not in held_out], staged)
-        watched = [WatchHeldOut(run, shot, fitted) for shot in sorted(shots, key=len)[-1:]]
-        fit(chooser, _FIT_NAME, run, watched)
+        fit(chooser, _FIT_NAME, run, [WatchHeldOut(run, shots, fitted)])
         chooser.sample_sets = ()
         if held_out:
             errors = np.array([chooser.errors(sample, self.strength) for sample in held_out])

@@ -29,14 +29,16 @@ def rows_of(folder):
 
 def test_csv_has_each_loss_term_the_monitors_rate_and_the_scores(evaluate):
     monitor = f"trainer.callbacks=[{{_target_:{CALLBACKS}.LearningRateMonitor}}]"
-    made = evaluate("steps=6", "loss=paper", "schedule=constant", "logger=csv", monitor)
+    made = evaluate("steps=6", "loss=paper", "schedule=halving", "logger=csv", monitor)
     rows = rows_of(made.folder)
     fit = [row for row in rows if "fit/loss" in row]
     assert [row["fit/step"] for row in fit] == [1, 2, 3, 4, 5, 6]
     for row in fit:
         terms = [row[f"fit/loss_{term}"] for term in ("huber", "gradient", "ssim")]
         assert row["fit/loss"] == pytest.approx(sum(terms), rel=1e-4) and all(terms)
-    assert {row["lr-SOAP"] for row in rows if "lr-SOAP" in row} == {0.01}
+    for name in ("lr-SOAP", "fit/lr"):
+        rates = [row[name] for row in rows if name in row]
+        assert rates == pytest.approx([0.01, 0.01, 0.01, 0.005, 0.005, 0.0025])
     assert rows[-1]["metrics/psnr"] == made.result["metrics"]["psnr"]
     assert "activation: lrelu" in next(made.folder.rglob("hparams.yaml")).read_text()
 
