@@ -63,6 +63,7 @@ frames: 120
 region: null
 capture_fps: null
 frequency_hz: null
+force: false
 amplify: 1
 fill: interpolate
 alpha: 0.5

@@ -120,6 +120,10 @@ class Recording:
     """For video, `signal` as RGB pictures of shape (N, h, w, 3)."""
     camera: ndarray | None = None
     """(N, 2, 3): the pose of a camera that moves, in units of the picture's width and height."""
+    key_frames: ndarray | None = None
+    """For video whose other frames are predicted from them, the samples that are key frames."""
+    force: bool = False
+    """Whether the user wants phases however doubtful the rhythm is."""
 
 
 @dataclass(frozen=True)

@@ -176,13 +176,13 @@ def _check_flow(estimate: Any) -> None:
 
 
 def _check_recipe(recipe: Any) -> None:
-    from slowframe.templates.signals.features import record_clip, record_signal
+    from slowframe.templates.signals.recording import record_clip, record_signal
 
     times = np.delete(np.arange(100.0), [40])  # a dropped frame
     angles = 2 * np.pi * times / PERIOD
     for recording in (
         record_signal(np.sin(angles[:, None] + np.arange(3)), times, None),
-        record_clip(_fan(times / PERIOD, _VIDEO), times, None, True, Run()),
+        record_clip(_fan(times / PERIOD, _VIDEO), times, Run()),
     ):
         phases = recipe(recording, Run())
         assert np.shape(phases.phase_rad) == times.shape, "it gives one phase for each sample"

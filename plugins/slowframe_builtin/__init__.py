@@ -40,8 +40,8 @@ _TARGETS = {
     },
     "flow": {"dis": ".flow:Dis", "farneback": ".flow:Farneback"},
     "recipe": {
-        "robust": "slowframe.templates.rhythm.recipes:Robust",
-        "paper": "slowframe.templates.rhythm.recipes:Paper",
+        "robust": "slowframe.templates.rhythm.robust:Robust",
+        "paper": "slowframe.templates.rhythm.paper:Paper",
     },
     "period": {
         "autocorrelation": ".period.estimators:Autocorrelation",

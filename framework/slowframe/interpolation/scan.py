@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 import cv2
 import numpy as np
@@ -59,11 +59,11 @@ class Scan:
         self._flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow.setFinestScale(1)
         self._recent: deque[np.ndarray] = deque(maxlen=_LONGEST_FLASH + 1)
-        self._details: deque[np.ndarray] = deque(maxlen=3)
+        self._details: deque[np.ndarray] = deque(maxlen=_LONGEST_REPEAT + 2)
         self._changes: list[float] = []
         """For each frame, the largest change of any small patch since the frame before."""
         self._returns: list[float] = []
-        """The same since three frames before, which is small where motion has turned back."""
+        """The same since the pose before the last, which is small where a change was undone."""
         self._mismatches: list[float] = []
         self._flashes: set[int] = set()
         self._low, self._high, self._deep = np.inf, -np.inf, False
@@ -73,14 +73,22 @@ class Scan:
         thumbnail = resized(detail, _THUMBNAIL_SIZE)
         self._low, self._high = min(self._low, detail.min()), max(self._high, detail.max())
         self._deep = frame.format.bits == 16
-        for found, before in ((self._changes, -1), (self._returns, 0)):
-            earlier = self._details[before] if self._details else detail
-            found.append(cv2.norm(detail, earlier, cv2.NORM_INF) / self._span)
+        self._measure_change(detail)
         wanted = self._find_cuts and self._recent
         self._mismatches.append(self._mismatch(self._recent[-1], thumbnail) if wanted else 0.0)
         self._find_flash(thumbnail)
         self._recent.append(thumbnail)
         self._details.append(detail)
+
+    def _measure_change(self, detail: np.ndarray) -> None:
+        def since(frames: int) -> float:
+            earlier = self._details[-min(frames, len(self._details))] if self._details else detail
+            return float(cv2.norm(detail, earlier, cv2.NORM_INF) / self._span)
+
+        change, recent = since(1), reversed(self._changes[-_LONGEST_REPEAT:])
+        held = len(list(takewhile(lambda earlier: earlier < _REPEAT_SHARE * change, recent)))
+        self._changes.append(change)
+        self._returns.append(since(held + 2) if held else change)
 
     @property
     def _span(self) -> float:
@@ -164,7 +172,8 @@ class Scan:
             length = self._repeat_length(start, times_s)
             found += range(start, start + length)
             start += length + 1
-        return found
+        # A long first run has no pose before it to tell by, so it needs others of its kind.
+        return [] if len(found) > 1 and found[-1] == len(found) else found
 
     def _repeat_length(self, start: int, times_s: Sequence[Fraction]) -> int:
         changes = self._changes
@@ -176,8 +185,9 @@ class Scan:
             # A clip's first frame has no change before it; the motion a little later stands in.
             before = changes[start - 1] if start > 1 else max(changes[end + 1 : end + 7], default=0)
             motion = min(before, changes[end])
-            # A swing shows one pose twice as it turns, and is then back where it was.
-            turns = end == start + 1 and self._returns[end] < 3 * _REPEAT_SHARE * motion
+            # A swing shows one pose twice as it turns, and a lamp stays lit for some frames. Both
+            # are then back where they were.
+            turns = self._returns[end] < 3 * _REPEAT_SHARE * motion
             if motion > _VISIBLE_MOTION and inside < _REPEAT_SHARE * motion and not turns:
                 return end - start
         return 0

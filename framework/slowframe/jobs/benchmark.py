@@ -17,6 +17,7 @@ from slowframe.config.settings import Factor, InputSettings
 from slowframe.errors import BadInput, SlowframeError
 from slowframe.evaluation.appearance import pulse, sharpness
 from slowframe.evaluation.cost import cost_of, minterpolate_s
+from slowframe.evaluation.false_alarms import KINDS, false_alarms
 from slowframe.evaluation.holdout import HoldOut
 from slowframe.evaluation.result import Benchmark
 from slowframe.interpolation.scan import Scan
@@ -30,11 +31,12 @@ from slowframe.video.source import Observer, Source, open_source
 Rows = Iterator[dict[str, Any]]
 _DEFAULT_INPUT = "synthetic:demo"
 _OWN_KEYS = ("task", "input", "suite")
+_SEEDS = 32  # of each kind, for over 500 recordings in all
 _LEAST_PARITY_DB = 40  # devices round differently, but a fault in a twin costs far more than this
 
 
 class BenchmarkSettings(InputSettings, frozen=True):
-    suite: Annotated[str, choice("quality", "pulse", "speed", "scaling", "cuda")]
+    suite: Annotated[str, choice("quality", "pulse", "speed", "scaling", "cuda", "false_alarms")]
     method: Annotated[Part, part("method")]
     slow: Factor | None
     overrides: tuple[str, ...]
@@ -161,6 +163,15 @@ def _cuda(name: str, settings: BenchmarkSettings) -> Rows:
     yield {"check": "deeplle as published, 240x320", "fit_s": timed.timings_s["fit"]}
 
 
+def _false_alarms(name: str, settings: BenchmarkSettings) -> Rows:
+    """Recordings without a rhythm, which `template` should refuse. It takes no clips."""
+    recipe, total = Config.of(*settings.passed_on()).part("recipe").build(), 0
+    for kind, accepted in false_alarms(recipe, range(_SEEDS)):
+        total += accepted
+        yield {"clip": kind, "tried": _SEEDS, "accepted": accepted}
+    yield {"clip": "all", "tried": _SEEDS * len(KINDS), "accepted": total}
+
+
 def _stock(method: str, *words: str) -> Part:
     """A method's settings, untouched by this run's own keys."""
     return Config.of(f"method={method}", *words).part("method")
@@ -182,5 +193,6 @@ _SUITES: dict[str, Callable[[str, BenchmarkSettings], Rows]] = {
     "speed": _speed,
     "scaling": _scaling,
     "cuda": _cuda,
+    "false_alarms": _false_alarms,
 }
 JOB = Job(BenchmarkSettings, benchmark, describe_benchmark)

@@ -1,17 +1,17 @@
 """`slowframe template`: find the rhythm in small signals first, and only then touch pixels."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 
-from slowframe.bounds import choice, real, whole
+from slowframe.bounds import Flag, choice, real, whole
 from slowframe.config.parts import Part, part
 from slowframe.config.settings import InputSettings, OutputSettings, Rate, RegionSettings
-from slowframe.contracts import Recipe, Recording
+from slowframe.contracts import Cycles, Recipe, Recording
 from slowframe.errors import BadInput, NotPeriodic
 from slowframe.interpolation.scan import Scan
 from slowframe.jobs.job import Job
@@ -19,10 +19,11 @@ from slowframe.limits import MAX_TEMPLATE_FRAMES
 from slowframe.reporting.preview import loop_preview
 from slowframe.reporting.template import describe
 from slowframe.run import Run
-from slowframe.templates.fold.synthesis import Synthesis, signal_template
+from slowframe.templates.fold.signal import signal_template
+from slowframe.templates.fold.synthesis import Synthesis
 from slowframe.templates.folding import Folding, NoTemplate
-from slowframe.templates.result import Ingredients, Template
-from slowframe.templates.signals.features import record_clip, record_signal
+from slowframe.templates.result import Ingredients, Tally, Template
+from slowframe.templates.signals.recording import record_clip, record_signal
 from slowframe.templates.study import CaptureRate, Samples, Study, phase_error_deg, study
 from slowframe.video.arrays import FrameArray, collected
 from slowframe.video.scenes import Scene
@@ -38,6 +39,7 @@ class TemplateSettings(InputSettings, OutputSettings, RegionSettings, frozen=Tru
     fps: Rate | None
     capture_fps: _Hertz | None
     frequency_hz: _Hertz | None
+    force: Flag
     amplify: Annotated[float, real(0, 1000)]
     recipe: Annotated[Part, part("recipe")]
     vote: Annotated[Part, part("vote")]
@@ -70,7 +72,8 @@ class TemplateSettings(InputSettings, OutputSettings, RegionSettings, frozen=Tru
 
 def template(settings: TemplateSettings, run: Run) -> Folding:
     """With no output and no run folder, the frames come back in the result."""
-    filler = settings.method.build() if settings.fill == "interpolate" else None
+    # Built only if a phase needs filling, since importing a fitted method takes seconds.
+    filler = settings.method.build if settings.fill == "interpolate" else None
     synthesis = Synthesis(settings.frames, settings.vote.build(), filler, settings.amplify)
     pipeline = _Pipeline(settings, settings.recipe.build(), synthesis, run)
     if isinstance(settings.input, np.ndarray):
@@ -99,10 +102,10 @@ class _Pipeline:
         recording = record_signal(values, samples.times, self.settings.rough_rate(rate))
         found = self._study(recording, samples, rate)
         period, count = found.rhythm.period_frames, self.synthesis.count
-        cycle, votes = signal_template(values, found.voting_phase_rad, period, count)
+        cycle, votes, explained = signal_template(values, found.voting_phase_rad, period, count)
         cycle = cycle.mean(axis=0) + self.synthesis.amplify * (cycle - cycle.mean(axis=0))
-        frames, filled = cycle.reshape(-1, *signal.shape[1:]), [not count for count in votes]
-        return Folding(self._template(found, frames, votes, filled), found)
+        tally = Tally(votes, [not count for count in votes], explained)
+        return Folding(self._template(found, cycle.reshape(-1, *signal.shape[1:]), tally), found)
 
     def fold_footage(self) -> Folding:
         settings, run, footage = self.settings, self.run, self.settings.footage()
@@ -119,24 +122,26 @@ class _Pipeline:
         samples = Samples.of_frames(source.clip.times_s, source.interval_s, repeats)
         clip, region = source.clip.select(samples.positions), settings.region
         watched = clip.crop(*region) if region else clip
-        recording = record_clip(watched, samples.times, rough_rate, not as_filmed, run)
+        keys = None if source.key_frames is None else samples.numbers(source.key_frames)
+        recording = record_clip(watched, samples.times, run, rough_rate, keys, not as_filmed)
         found = self._study(recording, samples, rate)
         error = None
         if isinstance(footage, Scene):
             error = phase_error_deg(found.phase_rad, footage.turns[list(clip.indices)])
         if phases_only:
             nothing = collected(footage, clip, [], [])
-            return Folding(self._template(found, nothing, [], [], error), found)
+            return Folding(self._template(found, nothing, Tally([], [], None), error), found)
 
         if region and not as_filmed:
-            recording = record_clip(clip, samples.times, None, True, run)
-        shown = (clip, found.voting_phase_rad, found.rhythm.period_frames, recording.camera)
+            recording = record_clip(clip, samples.times, run)
+        cycles = Cycles(clip, found.voting_phase_rad, found.rhythm.period_frames)
+        shown = (cycles, None if as_filmed else recording)
         output = output or settings.default_output(run.folder, clip.format)
         if output is None:
             spare = None if isinstance(footage, FrameArray) else Path(tempfile.gettempdir())
             with self.synthesis(*shown, spare, run) as cycle:
                 pixels = collected(footage, clip, cycle.clip, [None] * settings.frames)
-            return Folding(self._template(found, pixels, cycle.votes, cycle.filled, error), found)
+            return Folding(self._template(found, pixels, cycle.tally, error), found)
         rate_fps = output.usable_rate(settings.fps or _PLAYBACK_FPS, run)
         with scratch_folder(output.path) as folder:
             sink = output.sink(folder, clip, rate_fps, settings.frames, run)
@@ -145,33 +150,24 @@ class _Pipeline:
                 output.publish(sink.finish(None))
                 preview, preview_fps = loop_preview(cycle.clip, rate_fps)
         shares = region and tuple(value / side for value, side in zip(region, clip.size * 2))
-        made = self._template(found, None, cycle.votes, cycle.filled, error)
+        made = self._template(found, None, cycle.tally, error)
         return Folding(made, found, output.path, sink.codec, shares, preview, preview_fps)
 
     def _study(self, recording: Recording, samples: Samples, rate: CaptureRate) -> Study:
         try:
-            return study(recording, samples, self.recipe, rate, self.run)
+            return study(
+                replace(recording, force=self.settings.force), samples, self.recipe, rate, self.run
+            )
         except NotPeriodic as refusal:
             refused = NoTemplate(str(refusal))
             refused.ingredients, refused.input_frames = self._ingredients(), samples.total
             raise refused from refusal
 
     def _template(
-        self,
-        found: Study,
-        frames: Any,
-        votes: list[int],
-        filled: list[bool],
-        phase_error_deg: float | None = None,
+        self, found: Study, frames: Any, tally: Tally, phase_error_deg: float | None = None
     ) -> Template:
-        return Template(
-            **vars(self._ingredients()),
-            **vars(found.rhythm),
-            frames=frames,
-            votes=votes,
-            filled=filled,
-            phase_error_deg=phase_error_deg,
-        )
+        parts = vars(self._ingredients()) | vars(found.rhythm) | vars(tally)
+        return Template(**parts, frames=frames, phase_error_deg=phase_error_deg)
 
     def _ingredients(self) -> Ingredients:
         recipe = self.settings.recipe

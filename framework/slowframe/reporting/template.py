@@ -13,7 +13,7 @@ from slowframe.templates.fold.ballots import nearest_frames
 from slowframe.templates.folding import Folding, NoTemplate
 from slowframe.templates.result import CycleStats, Rival, Template
 from slowframe.templates.rhythm.circle import Circle
-from slowframe.templates.rhythm.recipes import LEAST_SAMPLES, ExplainedPhases, Refusal
+from slowframe.templates.rhythm.recipe import LEAST_SAMPLES, ExplainedPhases, Refusal
 from slowframe.templates.signals.filters import band_passed, local_correlation, pooled
 from slowframe.templates.signals.fourier import TURN, fit_series
 from slowframe.templates.study import Study
@@ -44,12 +44,13 @@ def describe(result: Folding | NoTemplate, report: Report) -> None:
 
 def _describe_refusal(refused: NoTemplate, report: Report) -> None:
     refusal, confidence = refused.__cause__, 0.0
-    if isinstance(refusal, Refusal) and refusal.view and len(refusal.view.signal) >= LEAST_SAMPLES:
-        signal, nearest = refusal.view.signal, refusal.nearest
-        confidence = max(nearest.phases.clarity, 0) if nearest else 0.0
+    signal, nearest = (
+        (refusal.signal, refusal.nearest) if isinstance(refusal, Refusal) else [None] * 2
+    )
+    if signal is not None and len(signal) >= LEAST_SAMPLES:
+        confidence = max(nearest.confidence, 0) if nearest else 0.0
         _add_similarity(report, signal)
-        period = nearest.phases.period if nearest else len(signal) / 6
-        _add_rivals(report, nearest.view.signal if nearest else signal, period, None, [])
+        _add_rivals(report, signal, nearest.period if nearest else len(signal) / 6, None, [])
     report.fields |= fields_of(refused.ingredients) | {
         "periodic": False,
         "confidence": confidence,
@@ -66,7 +67,10 @@ def _add_figures(template: Template, report: Report) -> None:
         "template/cycles": template.cycles,
         "template/confidence": template.confidence,
         "template/unusual_cycles": len(unusual),
-    } | ({} if error is None else {"template/phase_error_deg": error})
+    }
+    for name in ("periodicity_score", "explained", "phase_error_deg"):
+        if (value := getattr(template, name)) is not None:
+            report.figures[f"template/{name}"] = value
     report.merit = template.confidence if error is None else -error
     name = "Apparent period" if template.rate_is_apparent else "Period"
     real = "; add capture_fps= for seconds"
@@ -82,6 +86,10 @@ def _add_figures(template: Template, report: Report) -> None:
         f"{template.cycles:.1f} cycles, confidence {template.confidence:.2f}. "
         f"Unusual cycles: {shown or 'none'}.",
     ]
+    if template.explained is not None:
+        report.lines.append(
+            f"The template explains {template.explained:.0%} of the change in held-out cycles."
+        )
 
 
 def _add_pictures(report: Report, result: Folding) -> None:

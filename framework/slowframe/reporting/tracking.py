@@ -67,6 +67,9 @@ class LightningTracker(Tracker):
             raise BadInput("logger._target_ must name one of Lightning's Logger classes.")
         self._logger, self._config = logger, identity.config
         logger.log_hyperparams(self._config)
+        # A Trainer closes its loggers after each fit, and TensorBoard's would overwrite its file.
+        self._close = logger.finalize
+        logger.finalize = lambda status: logger.save()  # type: ignore[method-assign]
 
     def loggers(self) -> "list[Logger]":
         return [self._logger]
@@ -87,7 +90,7 @@ class LightningTracker(Tracker):
         else:
             self._logger.log_metrics(dict(figures))
         self._logger.save()
-        self._logger.finalize("failed" if status else "success")
+        self._close("failed" if status else "success")
 
 
 def _flat(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

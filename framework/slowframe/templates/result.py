@@ -38,6 +38,10 @@ class Rhythm:
 
     confidence: float
     """From 0 to 1: how well the footage correlates with itself one cycle on."""
+    periodicity_score: float | None
+    """−log₁₀ of the chance that footage without a rhythm repeats this well, if that was tested."""
+    forced: bool
+    """Whether it failed that test, and was folded only because of `force=true`."""
     period_frames: float
     period_s: float | None
     frequency_hz: float | None
@@ -72,11 +76,19 @@ class Ingredients:
 
 
 @dataclass(frozen=True)
-class Template(Rhythm, Ingredients):
+class Tally:
+    """How the template's frames came about."""
+
+    votes: list[int]
+    """For each frame, how many cycles voted."""
+    filled: list[bool]
+    explained: float | None
+    """From 0 to 1: the share of the change in held-out cycles that the template shows."""
+
+
+@dataclass(frozen=True)
+class Template(Tally, Rhythm, Ingredients):
     frames: Any
     """One cycle from phase zero, in the form that the footage or the signal was given in."""
-    votes: list[int]
-    """For each of those frames, how many cycles voted."""
-    filled: list[bool]
     phase_error_deg: float | None = None
     """For a rendered scene, the mean error against its true phase."""

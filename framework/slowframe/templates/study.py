@@ -13,10 +13,12 @@ from slowframe.registry import broken_contract
 from slowframe.run import Run
 from slowframe.templates.measure.cycles import departures, measure_cycles
 from slowframe.templates.result import Rhythm
-from slowframe.templates.rhythm.recipes import ExplainedPhases
-from slowframe.templates.signals.features import steadied
+from slowframe.templates.rhythm.recipe import ExplainedPhases
+from slowframe.templates.signals.camera import unless_the_subject
 from slowframe.templates.signals.filters import runs, smoothed
 from slowframe.templates.signals.fourier import TURN, fit_series, wrapped
+from slowframe.templates.signals.recording import steadied
+from slowframe.templates.signals.trend import without_trend
 
 # More repeats than this share come from a rate conversion, whose judder spans about four frames.
 _CADENCE_SHARE, _CADENCE_FRAMES = 0.04, 4
@@ -64,6 +66,10 @@ class Samples:
             raise BadInput("The signal has fewer than two samples; give a longer one.")
         return cls(positions, (positions - positions[0]).astype(float), len(values))
 
+    def numbers(self, positions: Sequence[int]) -> np.ndarray:
+        """The samples that show these input frames."""
+        return np.unique(np.searchsorted(self.positions, positions, "right") - 1)
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A value for each input frame; a repeat has that of the frame it repeats."""
         latest = np.searchsorted(self.positions, np.arange(self.total), "right") - 1
@@ -99,15 +105,18 @@ def study(
     period = float(TURN * np.diff(times)[steps].sum() / np.diff(found)[steps].sum())
     pictures = recording.signal
     if recording.thumbnails is not None:
-        still = isinstance(phases, ExplainedPhases) and not phases.camera_moves
-        pictures = steadied(recording.thumbnails, None if still else recording.camera)
-    phase = _zero_at_pose(found, pictures)
-    squares, departure = departures(pictures.reshape(len(pictures), -1), phase, regular, period)
+        pictures = steadied(recording.thumbnails, unless_the_subject(recording.camera, found))
+    flat = without_trend(pictures.reshape(len(pictures), -1), np.where(regular, found, np.nan))
+    phase = _zero_at_pose(found, flat.reshape(pictures.shape))
+    squares, departure = departures(flat, phase, regular, period)
     cycle_stats = measure_cycles(phase, samples.positions[0] + times, squares, rate.fps)
     each_frame = samples.spread(np.where(np.isfinite(phase), np.fmax.accumulate(phase), np.nan))
     hertz = rate.fps / period if rate.fps else None
+    explained = phases if isinstance(phases, ExplainedPhases) else None
     rhythm = Rhythm(
         confidence=float(np.clip(phases.confidence, 0, 1)),
+        periodicity_score=explained.periodicity_score if explained else None,
+        forced=bool(explained and explained.forced),
         period_frames=period,
         period_s=1 / hertz if hertz else None,
         frequency_hz=hertz,
@@ -121,7 +130,7 @@ def study(
         stretches=[(part.start, part.stop) for part in runs(np.isfinite(each_frame))],
         cycle_stats=cycle_stats,
         unusual_cycles=[cycle.cycle for cycle in cycle_stats if cycle.unusual],
-        rival_periods=phases.rivals if isinstance(phases, ExplainedPhases) else [],
+        rival_periods=explained.rivals if explained else [],
     )
     voting = np.where(regular, phase, np.nan)
     return Study(rhythm, phases, pictures, phase, voting, departure.reshape(pictures.shape[1:]))

@@ -40,6 +40,8 @@ class VideoFile:
             self.tick_s = stream.time_base or Fraction(1, 1000)
             self.claimed_fps = [r for r in (stream.guessed_rate, stream.average_rate) if r]
             self.seekable = container.format.name.startswith(("mov", "matroska"))
+            codec = stream.codec_context.codec
+            self.predicted = codec.lossy and not codec.intra_only
             self.has_audio = bool(container.streams.audio)
             self.tags = {**stream.metadata, **container.metadata}
             aspect = stream.sample_aspect_ratio or Fraction(1)

@@ -57,6 +57,11 @@ class PixelFormat:
     def peak(self) -> int:
         return 2**self.bits - 1
 
+    @property
+    def black(self) -> list[float]:
+        """The value of black in each of the three colour planes."""
+        return np.linalg.inv(_to_rgb(self))[:3, 3].tolist()
+
     def as_rgb(self, bits: int, alpha: bool = False) -> PixelFormat:
         layout = replace(self, model="rgb", bits=bits, alpha=alpha, subsampling=(1, 1))
         return replace(layout, full_range=True, matrix=RGB_MATRIX)

@@ -61,6 +61,8 @@ class Source:
     audio: tuple[Path, Fraction] | None = None
     """The file with the sound, and the first frame's time on that file's clock."""
     files: tuple[Path, ...] = ()
+    key_frames: tuple[int, ...] | None = None
+    """Their positions in the clip, where a lossy codec predicts the other frames from them."""
 
     def clip_time(self, input_s: Fraction) -> Fraction:
         """A time as a player shows it for the input, as a time of the clip."""
@@ -194,6 +196,7 @@ def _open_video(path: Path, reading: Reading, progress: Progress, observe: Obser
     read = lru_cache(_CACHED_FRAMES)(_Cursor(file, seen.times_s, key_times_s))
     first_s, rate_fps = seen.times_s[0], picture_rate / file.pictures_per_frame
     scale = rate_fps / (reading.input_fps or rate_fps)
+    keys = tuple(bisect_right(seen.times_s, key_s) - 1 for key_s in key_times_s if key_s >= first_s)
     source = Source(
         seen.clip(read, range(len(times_s)), [scale * time_s for time_s in times_s]),
         rate_fps=rate_fps / scale,
@@ -201,6 +204,7 @@ def _open_video(path: Path, reading: Reading, progress: Progress, observe: Obser
         offset_s=first_s,
         time_scale=scale,
         audio=(path, file.origin_s + first_s) if file.has_audio else None,
+        key_frames=keys if file.predicted and len(keys) < len(times_s) else None,
     )
     if reading.input_fps:
         return replace(source, rate_origin="input_fps")

@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slowframe.templates.signals.filters import band_passed, local_correlation, pooled
-from slowframe_builtin.period.comb import simplest_period
+from slowframe.templates.signals.filters import band_passed, local_correlation, pooled, smoothed
+from slowframe_builtin.period.comb import lone_line, simplest_period
 
-_NEARLY_AS_HIGH = 0.88
-_CHANCE = 0.2
-_SAME_PERIOD = 0.2
-_HOP = 8
+_NEARLY_AS_HIGH = 0.88  # McLeod's k: the first peak with this share of the highest is the period
+_CHANCE = 0.2  # the peak that noise reaches in one window, which earns no vote
+_SAME_PERIOD = 0.2  # as a logarithm; a person's pace wanders this much
+_HOP = 8  # samples between windows, a sixth of their length
+_DIVISORS = range(2, 6)
+_SHORTEST_DIVIDED = 8  # samples; shorter periods are told from their multiples by a comb
+_FINE_SAMPLES = 96  # a period; enough to see a narrow spike in a fifth of it
 
 
 class _Scale(NamedTuple):
@@ -124,12 +127,39 @@ def rank_periods(signal: np.ndarray) -> list[Candidate]:
         free &= ~(best | group)
         period = votes.median(votes.period, group)
         if not ranked:
-            period = simplest_period(
-                signal, period, np.percentile(votes.time[group], [15, 50, 85], method="nearest")
+            centres = np.percentile(votes.time[group], [15, 50, 85], method="nearest")
+            period = lone_line(signal) or simplest_period(
+                signal, _shortest_repeat(signal, period), centres
             )
         if not any(_near(period, other.period) for other in ranked):
             ranked.append(Candidate(period, votes.median(votes.height, group)))
     return ranked
+
+
+def _shortest_repeat(signal: np.ndarray, period: float) -> float:
+    """A fraction of the period, if the signal repeats about as well after that.
+
+    A coarse scale sees noise less and narrow spikes worse, so it may prefer two or three cycles.
+    """
+    if not (divisors := [n for n in _DIVISORS if period / n >= _SHORTEST_DIVIDED]):
+        return period
+    factor = max(1, int(period / _FINE_SAMPLES))
+    lag = period / factor
+    fine = band_passed(smoothed(pooled(signal, factor), 1.5 * lag / _FINE_SAMPLES), lag / 2)
+    at = np.arange(0, len(fine), round(lag / 2))
+    # Long windows see through noise, and short ones through a change of pace, if they are clear.
+    for cycles, least in ((24, 0), (1, 0.7)):
+        curves = local_correlation(fine, int(1.08 * lag) + 1, round(cycles * lag), at)
+        curves -= np.minimum.accumulate(curves, axis=1).clip(0)
+        whole, *parts = (
+            curves[:, int(0.94 * lag / n) : int(1.06 * lag / n) + 2].max(axis=1)
+            for n in (1, *divisors)
+        )
+        weights, best = whole.clip(0) ** 2, np.max(parts, axis=0)
+        if whole.mean() > least and weights @ best > 0.85 * (weights @ whole):
+            support = [weights @ (part >= _NEARLY_AS_HIGH * best) for part in parts]
+            return period / max(n for n, s in zip(divisors, support) if s >= 0.7 * max(support))
+    return period
 
 
 def _scales(length: int) -> Iterator[_Scale]:

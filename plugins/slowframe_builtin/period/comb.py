@@ -1,14 +1,46 @@
-"""Telling a short period from its multiples, which whole lags cannot, by combs on the spectrum."""
+"""What the spectrum tells better than whole lags: a tone in noise, and a short period from its
+multiples."""
 
 import numpy as np
+from scipy import fft
 from scipy.ndimage import percentile_filter
 
-from slowframe.templates.signals.filters import band_passed, lagged_products
+from slowframe.templates.signals.filters import band_passed, lagged_products, principal_components
 
-_LONGEST, _SHORTEST_RIVAL, _LONGEST_RIVAL = 36, 2.8, 16
-_ORDERS, _DECAY, _HOME_ADVANTAGE = np.arange(1, 11), 0.93, 1.015
-_WINDOW_CYCLES, _BINS = 6, 4096
-_DETUNING = np.linspace(0.93, 1.07, 141)
+_LONGEST = 36  # samples; whole lags are fine enough for longer periods
+_SHORTEST_RIVAL, _LONGEST_RIVAL = 2.8, 16
+_ORDERS, _DECAY = (
+    np.arange(1, 11),
+    0.93,
+)  # a comb's teeth, each counting a little less than the last
+_HOME_ADVANTAGE = 1.015  # a rival must beat the given period by more than rounding
+_WINDOW_CYCLES, _BINS = 6, 4096  # lines stay narrow for this long, even where the pace wanders
+_DETUNING = np.linspace(0.93, 1.07, 141)  # the error of a period that was read from whole lags
+_LINE_OVER_NOISE = 15  # medians; white noise reaches this in one bin of 30,000
+_LONE_SHARE, _LEAST_TONE_CYCLES = 0.95, 6  # a slower line cannot be told from drift
+_SHORTEST_TONE, _LEAST_TONE_SAMPLES = 6, 150  # or folded harmonics would pass for the noise
+
+
+def lone_line(signal: np.ndarray) -> float | None:
+    """The period, if the signal is one tone in white noise. Short windows would drown in that."""
+    compact = principal_components(signal - signal.mean(axis=0), 8)
+    tapered = compact * np.hanning(len(signal) + 2)[1:-1, None].astype(np.float32)
+    power = np.square(np.abs(fft.rfft(tapered, 4 * len(signal), axis=0))).sum(axis=1)
+    lines, slowest = (
+        np.where(power > _LINE_OVER_NOISE * np.median(power), power, 0),
+        4 * _LEAST_TONE_CYCLES,
+    )
+    if not lines[slowest:].any():
+        return None
+    best = slowest + int(lines[slowest:].argmax())
+    tone = lines[int(0.88 * best) - 4 : int(1.12 * best) + 5].sum()
+    noisy = np.median(power) * len(power) > 0.1 * tone
+    alone, period = tone > _LONE_SHARE * lines[best // 5 :].sum(), 4 * len(signal) / best
+    return (
+        period
+        if noisy and alone and period >= _SHORTEST_TONE and len(signal) >= _LEAST_TONE_SAMPLES
+        else None
+    )
 
 
 def simplest_period(signal: np.ndarray, period: float, centres: np.ndarray) -> float:

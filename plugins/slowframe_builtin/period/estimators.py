@@ -11,7 +11,8 @@ from slowframe.errors import BadInput
 from slowframe.templates.signals.filters import principal_components
 from slowframe_builtin.period.autocorrelation import first_strong_peak, rank_periods
 
-_ISOMAP_NEIGHBOURS, _ISOMAP_MOST_SAMPLES = 10, 1500
+_ISOMAP_NEIGHBOURS = 10  # the usual choice; the paper names none
+_ISOMAP_MOST_SAMPLES = 1500  # a few seconds of shortest paths
 
 
 class Autocorrelation:

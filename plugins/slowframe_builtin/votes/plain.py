@@ -16,6 +16,7 @@ from slowframe.templates.signals.filters import runs
 from slowframe.templates.signals.fourier import TURN, target_phases
 
 _MOST_PASSES = 63  # more votes would no longer change a median
+_NOISE_SAMPLES = 2000  # of each plane
 
 
 class NoVote:
@@ -85,3 +86,10 @@ def median_of(planes: Sequence[np.ndarray]) -> np.ndarray:
     return cv2.addWeighted(
         ordered[(len(ordered) - 1) // 2], 0.5, ordered[len(ordered) // 2], 0.5, 0
     )
+
+
+def noise_of(planes: Sequence[np.ndarray], median: np.ndarray) -> float:
+    """The standard deviation of planes about their median, from a sample of the pixels."""
+    step = max(1, round((median.size / _NOISE_SAMPLES) ** 0.5))
+    sample = np.array([plane[::step, ::step] for plane in planes], float) - median[::step, ::step]
+    return float(1.4826 * np.median(np.abs(sample)))

@@ -1,8 +1,8 @@
-"""The vote that moves each frame to the wanted phase first."""
+"""The default vote. Where things move, each frame is moved to the wanted phase before it votes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 import cv2
 import numpy as np
@@ -11,123 +11,115 @@ from slowframe.contracts import Cycles, FlowEstimator, Voted
 from slowframe.parallel import ordered_map
 from slowframe.run import Run
 from slowframe.templates.fold.ballots import nearest_ballots
-from slowframe.templates.signals.fourier import TURN, wrapped
+from slowframe.templates.signals.fourier import TURN
 from slowframe.video.clip import Clip
-from slowframe.video.frame import Frame, fitted_size, to_bytes
-from slowframe.video.warp import flow_for, warped
-from slowframe_builtin.votes.plain import median_of
+from slowframe.video.frame import Frame, fitted_size, resized
+from slowframe_builtin.votes.moved import KeyFrame, MovedVote
+from slowframe_builtin.votes.series import Series
 
-_FLOW_PX = 320 * 200
-_ROUGH_VOTES, _MEDIAN_VOTES = 5, 7
-_BASELINE_RAD = TURN / 40
-
-
-@dataclass(frozen=True)
-class _Rough:
-    """The plain median of the nearest votes: soft, but free of passers-by."""
-
-    gray: np.ndarray
-    phase_rad: float
+_MOST_VOTES = 15  # each costs a flow, and more would take little further noise off
+_KEY_PHASES = 40  # a cycle; flow bridges nine degrees well, and closer votes would only flicker
+_MAP_PIXELS = 320 * 200
+_FAINT_LEVELS, _LARGE_LEVELS = 3, 6  # the change that keeps to the cycle, as a standard deviation
+_MARGIN_PX = 16  # around what moves, in which flow finds the backdrop
 
 
 @dataclass(frozen=True)
 class Warped:
-    """Moves each vote along the motion to the wanted phase, and onto the other cycles."""
+    """Moved votes keep the edges of large motion. A series is used wherever the change is faint."""
 
     flow: FlowEstimator
 
     def __call__(self, cycles: Cycles, count: int, run: Run) -> Iterator[Voted]:
-        return _Voting(cycles.clip, self.flow)(cycles, count)
-
-
-@dataclass(frozen=True)
-class _Voting:
-    clip: Clip
-    estimate_flow: FlowEstimator
-
-    def __call__(self, cycles: Cycles, count: int) -> Iterator[Voted]:
-        frames, ballots = self.clip, nearest_ballots(cycles.phase_rad, count, cycles.period_frames)
-        gray = lru_cache(128)(lambda index: self._gray(frames[index]))
-        roughs = {}
-        for number, ballot in ballots.items():
-            nearest = median_of([gray(index) for index in ballot.frames[:_ROUGH_VOTES]])
-            offset = float(np.median(ballot.offsets_rad[:_ROUGH_VOTES]))
-            roughs[number] = _Rough(nearest, TURN * number / count - offset)
-
-        def vote(number: int, votes: list[Frame]) -> Voted:
-            velocity = self._velocity(roughs[number], list(roughs.values()))
-            fused = self._fuse(votes, ballots[number].offsets_rad, velocity)
-            return Voted(number, fused.planes, len(votes))
-
-        work = ((number, [frames[index] for index in b.frames]) for number, b in ballots.items())
-        return ordered_map(lambda item: vote(*item), work)
-
-    def _gray(self, frame: Frame) -> np.ndarray:
-        picture = self.clip.picture(frame, fitted_size(self.clip.size, _FLOW_PX, 32))
-        return to_bytes(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
-
-    def _velocity(self, own: _Rough, roughs: list[_Rough]) -> np.ndarray:
-        """Pixels a radian, from the template's neighbours: far closer than a cycle's own frames."""
-        away = wrapped(np.array([rough.phase_rad for rough in roughs]) - own.phase_rad)
-        flows, spans = [], []
-        for side in (-1, 1):
-            if (candidates := np.flatnonzero(side * away > 0.6 * _BASELINE_RAD)).size:
-                other = candidates[np.abs(away[candidates]).argmin()]
-                flows.append(side * self.estimate_flow(own.gray, roughs[other].gray))
-                spans.append(abs(away[other]))
-        return sum(flows, np.zeros((*own.gray.shape, 2), np.float32)) / np.float32(sum(spans) or 1)
-
-    def _fuse(self, votes: list[Frame], offsets_rad: np.ndarray, velocity: np.ndarray) -> Frame:
-        grays = [self._gray(vote) for vote in votes]
-        shifts = [velocity * np.float32(-offset) for offset in offsets_rad]
-        moved = [warped(gray, shift) for gray, shift in zip(grays, shifts)]
-        agreed = _consensus(moved) if len(votes) > 2 else moved[0]
-        aligned = []
-        for vote, gray, shift, guess in zip(votes, grays, shifts, moved):
-            rest = self.estimate_flow(agreed, guess)
-            flow = _best_flow(
-                gray, agreed, [np.zeros_like(shift), shift, rest + warped(shift, rest)]
-            )
-            aligned.append(
-                [warped(p, flow_for(flow, p.shape), cv2.INTER_CUBIC) for p in vote.planes]
-            )
-        return votes[0].with_planes([_consensus(planes) for planes in zip(*aligned)])
-
-
-def _best_flow(gray: np.ndarray, wanted: np.ndarray, flows: list[np.ndarray]) -> np.ndarray:
-    """At each pixel, the flow that best gives `wanted`. Later ones must do clearly better.
-
-    That keeps the backdrop beside a moving edge still, and keeps flow from chasing noise.
-    """
-    costs = [
-        cv2.GaussianBlur(
-            np.float32(cv2.absdiff(warped(gray, flow, cv2.INTER_CUBIC), wanted)), (0, 0), 1.5
+        period = cycles.period_frames
+        ballots = nearest_ballots(cycles.phase_rad, count, period, _MOST_VOTES)
+        stride = max(1, int(count / max(_KEY_PHASES, period)))
+        keys = _key_numbers(sorted(ballots), stride)
+        series, moving = Series(cycles), _MovingPart(cycles)
+        moved = MovedVote(moving.clip, self.flow, moving.shares[0]) if moving.clip else None
+        frames = (
+            moved.key_frames({n: ballots[n] for n in keys}, count) if moved else [None] * len(keys)
         )
-        * (1 + 0.05 * rank)
-        for rank, flow in enumerate(flows)
-    ]
-    best, least = flows[0].copy(), costs[0]
-    for flow, cost in zip(flows[1:], costs[1:]):
-        cv2.copyTo(flow, np.uint8(cost < least), best)
-        least = np.minimum(least, cost)
-    return best
+
+        def between(span: tuple[tuple[int, KeyFrame | None], ...]) -> list[Voted]:
+            """A key frame, and those up to the next if that is near."""
+            (start, first), (stop, last) = span
+            numbers = np.arange(start, stop if stop - start <= stride else start + 1)
+            made = [series.at(TURN * number / count) for number in numbers]
+            if moved and first and last:
+                for planes, part in zip(
+                    made, moved.between(first, last, (numbers - start) / (stop - start))
+                ):
+                    moving.lay(part, planes)
+            votes = len(ballots[start].frames)
+            return [Voted(number % count, planes, votes) for number, planes in zip(numbers, made)]
+
+        numbered = zip(keys, frames)
+        start = next(numbered)
+        ring = chain([start], numbered, [(start[0] + count, start[1])])
+        return chain.from_iterable(ordered_map(between, pairwise(ring)))
 
 
-def _consensus(planes: Sequence[np.ndarray]) -> np.ndarray:
-    """The median of the nearest votes, which were moved least, then the mean of all the votes
-    within noise of it, which has less noise left."""
-    median = median_of(planes)
-    distances = [cv2.absdiff(plane, median) for plane in planes]
-    reach = 4 * float(np.median(np.stack([d[::4, ::4] for d in distances]))) + 1
-    if len(planes) > _MEDIAN_VOTES:
-        # A slow passer-by can hold most of the nearest votes; then the rest of them side with all.
-        agree = [(distance <= reach).view(np.uint8) for distance in distances]
-        outvoted = (sum(agree[:_MEDIAN_VOTES]) >= 2) & (sum(agree) >= 0.6 * len(planes))
-        median = np.where(outvoted, median, median_of(planes[:_MEDIAN_VOTES]))
-        distances = [cv2.absdiff(plane, median) for plane in planes]
-    total, weight = np.float32(median) * 1e-3, np.full(median.shape, 1e-3, np.float32)
-    for plane, distance in zip(planes, distances):
-        near = distance <= reach
-        total += plane * near
-        weight += near
-    return (total / weight + 0.5).astype(median.dtype)
+def _key_numbers(sampled: list[int], stride: int) -> list[int]:
+    """As few as leave no gap over `stride` that the sampling did not have already."""
+    keys = sampled[:1]
+    for number, following in pairwise(sampled[1:]):
+        if following - keys[-1] > stride:
+            keys.append(number)
+    return sorted({*keys, sampled[-1]})
+
+
+class _MovingPart:
+    """Where the picture changes with the cycle by more than a few levels."""
+
+    def __init__(self, cycles: Cycles) -> None:
+        whole, first = cycles.clip, int(np.isfinite(cycles.phase_rad).argmax())
+        level = whole.format.peak * (whole.levels[1] - whole.levels[0]) / 255
+        swing = cv2.dilate(np.sqrt(_locked_variance(cycles).clip(0)) / level, np.ones((5, 5)))
+        share = ((swing - _FAINT_LEVELS) / (_LARGE_LEVELS - _FAINT_LEVELS)).clip(0, 1)
+        share = resized(cv2.blur(np.float32(share), (3, 3)), whole.size)
+        self.clip: Clip | None = None
+        if not share.any():
+            return
+        x, y, width, height = cv2.boundingRect(np.uint8(share > 0))
+        margin = round(_MARGIN_PX * whole.size[0] / swing.shape[1])
+        left, top = (max(corner - margin, 0) // 2 * 2 for corner in (x, y))
+        right, bottom = ((corner + margin) // 2 * 2 for corner in (x + width, y + height))
+        self._boxes, self.shares = [], []
+        for plane in whole[first].planes:
+            down, across = (round(a / b) for a, b in zip(share.shape, plane.shape))
+            box = np.s_[top // down : bottom // down, left // across : right // across]
+            self._boxes.append(box)
+            self.shares.append(resized(share, plane.shape[::-1])[box].copy())
+
+        def read(index: int) -> Frame:
+            planes = zip(whole.read(index).convert(whole.format).planes, self._boxes)
+            return Frame(tuple(np.ascontiguousarray(p[box]) for p, box in planes), whole.format)
+
+        self.clip = replace(whole, read=read, size=read(whole.indices[first]).size)
+
+    def lay(self, part: list[np.ndarray], planes: list[np.ndarray]) -> None:
+        for moved, plane, box, share in zip(part, planes, self._boxes, self.shares):
+            plane[box] += cv2.multiply(share, cv2.subtract(moved, plane[box]))
+
+
+def _locked_variance(cycles: Cycles) -> np.ndarray:
+    """Each place's covariance between frames that are next in phase, in its liveliest plane.
+
+    Noise and passers-by differ between such frames. A thin, fast rope is in both.
+    """
+    clip, voters = cycles.clip, np.flatnonzero(np.isfinite(cycles.phase_rad))
+    size = fitted_size(clip.size, _MAP_PIXELS)
+    smalls = ordered_map(
+        lambda frame: np.array([resized(plane, size) for plane in frame.planes], np.float32),
+        (clip[index] for index in voters[np.argsort(cycles.phase_rad[voters] % TURN)]),
+    )
+    origin = next(smalls)
+    last, total, products = np.zeros((3, *origin.shape), np.float32)
+    for small in smalls:
+        small -= origin
+        total += small
+        products += small * last
+        last = small
+    covariance = products / len(voters) - np.square(total / len(voters))
+    return cv2.GaussianBlur(covariance.max(axis=0), (0, 0), 1)

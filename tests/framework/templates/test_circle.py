@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 from slowframe import BadInput
 from slowframe.config.parts import Part
 from slowframe.templates.rhythm import circle
-from slowframe.templates.rhythm.recipes import isometric_projection
+from slowframe.templates.rhythm.paper import isometric_projection
 from slowframe_builtin.votes.plain import passing_times
 
 BACKENDS = ["ripser", *(["giotto"] if find_spec("gtda") else [])]

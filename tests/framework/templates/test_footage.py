@@ -178,4 +178,7 @@ def test_amplify_is_linear(command):
         command("template", "in", f"{gain}/", "frames=12", f"amplify={gain}", "method=flow")
     plain, amplified = (np.float32(read_folder(name)) for name in "16")
     assert np.ptp(plain, axis=0).max() >= 4
-    assert np.abs(amplified - (plain.mean(0) + 6 * (plain - plain.mean(0)))).max() <= 0.6
+    # The plain cycle was rounded, by half a level at most, and the amplified one only afterwards.
+    error = amplified - (plain.mean(0) + 6 * (plain - plain.mean(0)))
+    assert np.abs(error).max() <= 6 * 0.5 + 5 * 0.5 + 0.5 and np.abs(error.mean((2, 3))).max() < 2
+    assert amplified.std(0).max() == pytest.approx(6 * 3 / 2**0.5, rel=0.05)

@@ -7,10 +7,12 @@ from slowframe.templates.result import CycleStats
 from slowframe.templates.signals.filters import runs
 from slowframe.templates.signals.fourier import TURN, basis, harmonics_for, local_series
 
-_HARMONICS = 20
-_DEVIATIONS = 4.5
-_LEAST_EXTRA_DISTANCE, _LEAST_EXTRA_SHARE, _LEAST_DURATION_SHARE = 0.1, 0.4, 0.22
-_NEIGHBOURS = 9
+_HARMONICS = 20  # so that a sharp edge of the cycle itself is no departure
+_DEVIATIONS = 4.5  # robust standard deviations; chance gives one in about 100,000 cycles
+_LEAST_EXTRA_DISTANCE, _LEAST_EXTRA_SHARE = 0.1, 0.4  # or a very even machine would flag trifles
+_LEAST_EXTRA_AT_AN_END = 0.5  # there the phase is least sure, and the motion may start or stop
+_LEAST_DURATION_SHARE = 0.22  # a person's pace wanders by less
+_NEIGHBOURS = 9  # cycles; a slow change of pace or shape is not unusual
 
 
 def departures(
@@ -49,13 +51,17 @@ def measure_cycles(
                 start, end = np.interp([first, last], turns, when)
                 inside = slice(*np.searchsorted(turns, [number, number + 1]))
                 distance = np.sqrt(squares[part][inside].mean())
-                rows.append((start, (end - start) / (last - first), distance, last - first == 1))
+                outermost = first - turns[0] < 0.5 or turns[-1] - last < 0.5
+                duration = (end - start) / (last - first)
+                rows.append((start, duration, distance, last - first == 1, outermost))
     if not rows:
         return []
-    _, durations, distances, _ = np.array(rows).T
+    _, durations, distances, _, at_an_end = np.array(rows).T
     late = _excess(np.log(durations), two_sided=True) > np.log1p(_LEAST_DURATION_SHARE)
     floor = max(_LEAST_EXTRA_DISTANCE, _LEAST_EXTRA_SHARE * np.median(distances))
-    unlike = _excess(distances, two_sided=False) > floor
+    unlike = _excess(distances, two_sided=False) > np.maximum(
+        floor, _LEAST_EXTRA_AT_AN_END * at_an_end
+    )
     reasons = [
         " and ".join(["duration"] * int(a) + ["distance"] * int(b)) for a, b in zip(late, unlike)
     ]
@@ -71,7 +77,9 @@ def measure_cycles(
             unusual=bool(why),
             reason=why,
         )
-        for number, ((start, duration, distance, complete), why) in enumerate(zip(rows, reasons), 1)
+        for number, ((start, duration, distance, complete, _), why) in enumerate(
+            zip(rows, reasons), 1
+        )
     ]
 
 

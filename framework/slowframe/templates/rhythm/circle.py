@@ -7,8 +7,7 @@ from scipy.linalg import eigh
 
 from slowframe.contracts import PersistenceBackend
 
-_EIGENVECTORS = 10
-_SIMILAR_CROSSINGS = 0.2
+_EIGENVECTORS, _SIMILAR_CROSSINGS = 10, 0.2  # both are the paper's
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,15 @@ from slowframe.templates.signals.filters import (
     smoothed,
     without_drift,
 )
-from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for
+from slowframe.templates.signals.fourier import basis, fit_series
 
 LEAST_CYCLES = 1.9  # two, less what the ends of a stretch are uncertain by
-_SAMPLES_PER_CYCLE = 24
-_COMPONENTS = 64
-_BLOCK_CYCLES, _LEAST_BLOCK = 6, 72
-_BRIDGED_CYCLES = 1.7
-_LEAST_CLARITY = 0.2
-_FEW_CHANNELS = 200
-# A codec's pattern of frame types, or a rate conversion, also repeats every few frames, faintly.
-_LONGEST_CADENCE, _CADENCE_CLARITY = 4.5, 0.65
+_SAMPLES_PER_CYCLE = 24  # longer cycles are pooled to between this and twice this
+_COMPONENTS = 64  # the rest of a picture's variance is mostly noise
+_BLOCK_CYCLES, _LEAST_BLOCK = 6, 72  # enough windows to close a loop, and too few to drift
+_BRIDGED_CYCLES = 1.7  # a skipped beat is one cycle long, and a pause is longer
+_LEAST_CORRELATION = 0.2  # under this, no stretch is worth a first guess
+_SMOOTHINGS = (0, 1 / 24, 1 / 14, 1 / 9)  # of the period; the last keeps most of the fundamental
 
 
 @dataclass(frozen=True)
@@ -32,18 +30,25 @@ class Track:
     """Unwrapped phase for each sample, NaN where nothing repeats."""
 
     phase_rad: np.ndarray
-    steady: np.ndarray
+    regular: np.ndarray
     """False where the phase only bridges a lapse, such as a skipped beat."""
-    clarity: float
+    confidence: float
     """The correlation of the signal with itself one cycle on."""
-    needed: float
-    """The clarity that chance would not reach in so many cycles."""
     circle: Circle | None = None
 
     @property
     def period(self) -> float:
-        steps = np.diff(self.phase_rad)[self.steady[1:] & self.steady[:-1]]
+        steps = np.diff(self.phase_rad)[self.regular[1:] & self.regular[:-1]]
         return float(2 * np.pi / steps.mean())
+
+    @property
+    def coverage(self) -> float:
+        return float(np.isfinite(self.phase_rad).mean())
+
+    @property
+    def repeating_share(self) -> float:
+        """Of the whole signal, how much these phases make repeat."""
+        return float(self.regular.mean() * self.confidence)
 
     @property
     def cycles(self) -> float:
@@ -64,19 +69,40 @@ def find_phases(
     if not seeds:
         return None
     compact = principal_components(wide * _repeating_share(wide, seeds, period), _COMPONENTS)
-    phase, circle = _first_phases(compact, seeds, period, find_circle, windows)
+    quiet = _denoised(compact, period)
+    phase, circle = _first_phases(quiet, seeds, period, find_circle, windows)
     for _ in range(2):
         if (np.isfinite(phase) & seen).sum() < period:
             return None
-        phase = _without_scraps(follow(compact, phase, seen, period))
+        phase = _without_scraps(follow(quiet, phase, seen, period))
         if (np.isfinite(phase) & seen).sum() < period:
             return None
         phase = refine(compact, phase, seen, period)
-    clarity, needed = judge(wide, phase, seen, period)
-    if clarity > needed:
-        phase = steadiest(compact, phase, seen, period)
-    phase = _at_full_rate(phase, factor, len(signal))
-    return Track(_bridged(phase, period * factor), np.isfinite(phase), clarity, needed, circle)
+    confidence = cycle_correlation(wide, phase, seen, period)
+    phase = _at_full_rate(steadiest(compact, phase, seen, period), factor, len(signal))
+    return Track(_bridged(phase, period * factor), np.isfinite(phase), confidence, circle)
+
+
+def at_a_steady_rate(signal: np.ndarray, present: np.ndarray, period: float) -> Track:
+    """For a rhythm too doubtful to track, since a free phase would follow the noise."""
+    phase = 2 * np.pi * np.arange(len(signal)) / period
+    confidence = cycle_correlation(without_drift(signal, period), phase, present, period)
+    return Track(phase, np.ones(len(signal), bool), confidence)
+
+
+def _denoised(signal: np.ndarray, period: float) -> np.ndarray:
+    """Smoothed just as far as that makes its changes from sample to sample repeat better."""
+    options = [smoothed(signal, share * period) if share else signal for share in _SMOOTHINGS]
+    lag, whole = round(period), np.zeros(1, int)
+    repeats = np.array(
+        [
+            local_correlation(np.diff(option, axis=0), lag + 2, len(signal), whole)[
+                0, lag - 1 :
+            ].max()
+            for option in options
+        ]
+    )
+    return options[int(np.argmax(repeats >= repeats.max() - 0.12 * abs(repeats.max())))]
 
 
 def _clear_stretches(signal: np.ndarray, period: float) -> list[slice]:
@@ -84,7 +110,7 @@ def _clear_stretches(signal: np.ndarray, period: float) -> list[slice]:
     window = round(max(1.5 * period, 12))
     curves = local_correlation(signal, lags[-1], window, np.arange(len(signal)))
     clarity = curves[:, lags[lags < 0.6 * len(signal)]].max(axis=1, initial=0)
-    stretches = runs(clarity > max(_LEAST_CLARITY, 0.6 * clarity.max()))
+    stretches = runs(clarity > max(_LEAST_CORRELATION, 0.6 * clarity.max()))
     margin = round(period / 2)
     chosen = np.zeros(len(signal), bool)
     for part in stretches:
@@ -150,14 +176,10 @@ def _without_scraps(phase_rad: np.ndarray) -> np.ndarray:
     return phase_rad
 
 
-def judge(
+def cycle_correlation(
     signal: np.ndarray, phase_rad: np.ndarray, seen: np.ndarray, period: float
-) -> tuple[float, float]:
-    """The clarity, and what it must reach.
-
-    Each sample is compared with the one nearest its phase among the cycles around it. Few cycles,
-    or few independent channels, agree by chance more easily, so they must agree better.
-    """
+) -> float:
+    """Of each sample with the one nearest its phase among the cycles around it."""
     known = np.flatnonzero(np.isfinite(phase_rad) & seen)
     turns = _unbroken(phase_rad)[known] / (2 * np.pi)
     spans = np.array([1, -1, 2, -2, 3, -3] if period < 12 else [1, -1])
@@ -167,23 +189,13 @@ def judge(
     best = miss.argmin(axis=0)
     paired = miss[best, np.arange(len(turns))] < 0.6 / period + 0.04
     if paired.sum() < 3:
-        return 0.0, 1.0
+        return 0.0
     own = signal[known[paired]]
     other = signal[known[nearest[best, np.arange(len(turns))][paired]]]
     products, energy = np.einsum("nd,nd->n", own, other), np.einsum("nd,nd->n", own, own)
     energy = (energy + np.einsum("nd,nd->n", other, other)) / 2
     loudness = smoothed(energy, period) + 1e-30  # each cycle counts alike
-    clarity = float((products / loudness).sum() / (energy / loudness).sum())
-    cycles = max(len(known) / period, 1.5)
-    starts = np.linspace(0, max(len(own) - round(period), 0), 5).astype(int)
-    grams = [own[s : s + round(period)] @ own[s : s + round(period)].T for s in starts]
-    freedom = np.median([g.trace() ** 2 / (np.square(g).sum() + 1e-30) for g in grams])
-    # A few curves may wander alike for a while; that a whole picture comes back is far rarer.
-    caution = 1.45 if signal.shape[1] > _FEW_CHANNELS else 2.6
-    by_chance = np.tanh(caution / np.sqrt(freedom * (cycles - 1)))
-    cadence = _CADENCE_CLARITY if period < _LONGEST_CADENCE else 0
-    picked = 0.2 * (1 - np.isfinite(phase_rad).mean())  # the best of many stretches flatters
-    return clarity, float(max(0.22 + 0.8 / cycles + picked, by_chance, cadence))
+    return float((products / loudness).sum() / ((energy / loudness).sum() + 1e-30))
 
 
 def _unbroken(phase_rad: np.ndarray) -> np.ndarray:
@@ -216,44 +228,3 @@ def _at_full_rate(phase_rad: np.ndarray, factor: int, length: int) -> np.ndarray
         )
         full[wanted] = _extended(times, phase_rad[part], wanted)
     return full
-
-
-def fold_at(
-    signal: np.ndarray, present: np.ndarray, rough_rate: float, known: bool
-) -> Track | None:
-    """Fold as a stroboscope would, at the strongest rate near `rough_rate` cycles a sample.
-
-    The rate may be above the camera's. It is sought within 10%, and within the nearest multiples
-    of half the camera's rate, beyond which lies its mirror image. A rate that is not `known`
-    to the user has to show more clearly.
-    """
-    centred = (signal - signal[present].mean(axis=0)) * present[:, None]
-    compact = principal_components(centred, _COMPONENTS // 4)
-    length = 16 * len(signal)
-    power = np.square(
-        np.abs(np.fft.fft(compact * np.hanning(len(signal) + 2)[1:-1, None], length, 0))
-    ).sum(1)
-    low = max(0.9 * rough_rate, np.floor(2 * rough_rate) / 2)
-    high = min(1.1 * rough_rate, np.floor(2 * rough_rate) / 2 + 0.5)
-    bins = np.arange(int(low * length), int(high * length) + 1)
-    bins = bins[np.abs(bins / length - np.rint(bins / length)) * len(signal) >= 1]
-    if not len(bins):
-        return None
-    rate = bins[np.argmax(power[bins % length])] / length
-    apparent = abs(rate - round(rate))
-    steady = 2 * np.pi * rate * np.arange(len(signal))
-    # Whole turns between samples cannot be seen, so the slow, apparent phase is what is refined.
-    seeming, sign = 2 * np.pi * apparent * np.arange(len(signal)), np.sign(rate - round(rate))
-    wide = without_drift(signal, 1 / apparent)
-    refined = refine(
-        principal_components(wide, _COMPONENTS), seeming, present, max(1 / apparent, 16)
-    )
-    phase = np.maximum.accumulate(steady + sign * (refined - seeming))
-    harmonics = harmonics_for(phase[present], 8)
-    error = wide[present] - basis(phase[present], harmonics) @ fit_series(
-        wide[present], phase[present], harmonics
-    )
-    spare = max(present.sum() - 2 * harmonics - 1, 1) / present.sum()
-    clarity = 1 - np.square(error).sum() / spare / (np.square(wide[present]).sum() + 1e-30)
-    needed = max(0 if known else _CADENCE_CLARITY, 0.25 + 0.9 / max(apparent * len(signal), 1.5))
-    return Track(phase, np.ones(len(signal), bool), float(clarity), needed)

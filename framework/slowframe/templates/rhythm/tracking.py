@@ -6,11 +6,13 @@ from scipy.optimize import minimize_scalar
 from slowframe.templates.signals.filters import runs, whittaker
 from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for, local_series
 
-_MOST_HARMONICS, _JUDGING_HARMONICS = 12, 40
-_ROUNDS = 4
-_LEAST_AMPLITUDE = 0.25
-_SWITCH_CYCLES = 0.12
-_SLOWEST, _FASTEST = 0.35, 2.3
+_MOST_HARMONICS = 12  # a smoother cycle pulls a wrong phase in from further away
+_JUDGING_HARMONICS = 40  # but only sharp detail tells a nearly right phase from the right one
+_ROUNDS = 4  # of Gauss-Newton; the fifth changes a phase by under a tenth of a degree
+_LEAST_AMPLITUDE = 0.25  # of the cycle's own; weaker motion counts as idle
+_SWITCH_CYCLES = 0.12  # the evidence that it takes to start or stop
+_SLOWEST, _FASTEST = 0.35, 2.3  # times the usual pace, from one sample to the next
+_OVERFIT = 5  # samples' worth of noise that each free bend of the phase explains
 
 
 def follow(
@@ -88,7 +90,9 @@ def refine(
     shift, weight = np.zeros(len(signal)), np.ones(len(signal))
     for round_ in range(_ROUNDS + 1):
         for part in stretches:
-            smooth = whittaker((phase_rad + shift)[part], (weight * known)[part], _cutoff(period))
+            smooth = whittaker(
+                phase_rad[part] + shift[part], weight[part] * known[part], _cutoff(period)
+            )
             phase_rad[part] = np.maximum.accumulate(smooth)
         if round_ == _ROUNDS:
             break
@@ -119,18 +123,22 @@ def steadiest(
         smooth = whittaker(phase_rad[part], 1.0 * present[part], 3 * _cutoff(period))
         smoother[part] = np.maximum.accumulate(smooth)
         even[part] = np.polyval(np.polyfit(time, phase_rad[part], 1), time)
+    # In heavy noise a tracked phase slips by whole turns, which the period's own rate cannot.
+    nominal = np.where(np.isfinite(even), 2 * np.pi * np.arange(len(even)) / period, np.nan)
     known = np.isfinite(phase_rad) & present
-    harmonics = min(harmonics_for(p[known], _JUDGING_HARMONICS) for p in (phase_rad, even))
 
     def misfit(phase: np.ndarray, freedom: float) -> float:
         """Each wiggle that a phase is free to make explains a little by chance."""
         series = fit_series(signal[known], phase[known], harmonics)
         error = np.square(signal[known] - basis(phase[known], harmonics) @ series).sum()
-        return float(error * (1 + 5 * freedom / _cutoff(period) / min(signal.shape[1], 8)))
+        return float(error * (1 + _OVERFIT * freedom / _cutoff(period) / min(signal.shape[1], 8)))
 
+    harmonics = min(harmonics_for(p[known], _JUDGING_HARMONICS) for p in (phase_rad, even))
     tilt = np.linspace(-1, 1, len(even))
-    even += tilt * minimize_scalar(lambda by: misfit(even + by * tilt, 0), bounds=(-0.03, 0.03)).x
-    return min(((even, 0), (smoother, 1 / 3), (phase_rad, 1)), key=lambda pair: misfit(*pair))[0]
+    search = {"bounds": (-0.03, 0.03), "options": {"xatol": 1e-4}}
+    even += tilt * minimize_scalar(lambda by: misfit(even + by * tilt, 0), **search).x
+    options = ((even, 0), (nominal, 0), (smoother, 1 / 3), (phase_rad, 1))
+    return min(options, key=lambda pair: misfit(*pair))[0]
 
 
 def _cutoff(period: float) -> float:

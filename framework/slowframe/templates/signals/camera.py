@@ -3,10 +3,13 @@
 import cv2
 import numpy as np
 
-_GRID, _CORNERS_PER_CELL = 6, 4
-_LEAST_POINTS = 10
-_TOLERANCE_PX = 0.6
-_STILL_PX = 0.25
+from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for
+from slowframe.video.warp import flow_for, pixel_grid
+
+_GRID, _CORNERS_PER_CELL = 6, 4  # about 150 corners, which is plenty for four unknowns
+_LEAST_POINTS = 10  # fewer may agree on a wrong motion by chance
+_TOLERANCE_PX = 0.6  # a corner that strays further from the camera's motion moves by itself
+_STILL_PX = 0.25  # what tracking finds in a camera on a tripod
 
 
 class CameraTracker:
@@ -83,16 +86,34 @@ class CameraTracker:
         ]
 
 
+def unless_the_subject(camera: np.ndarray | None, phase_rad: np.ndarray) -> np.ndarray | None:
+    """A wheel that fills the picture looks like a turning camera, but keeps to the phase."""
+    if camera is None:
+        return None
+    known = np.isfinite(phase_rad)
+    path = camera[known].reshape(known.sum(), -1).astype(np.float32)
+    path -= path.mean(axis=0)
+    harmonics = harmonics_for(phase_rad[known], 3)
+    rest = path - basis(phase_rad[known], harmonics) @ fit_series(path, phase_rad[known], harmonics)
+    return None if np.square(rest).sum() < 0.5 * np.square(path).sum() else camera
+
+
 def unit_to_pixels(size: tuple[int, ...]) -> np.ndarray:
     return np.array([[size[0], 0, -0.5], [0, size[1], -0.5], [0, 0, 1]])
 
 
 def steady(
-    picture: np.ndarray, pose: np.ndarray, interpolation: int = cv2.INTER_LINEAR
+    picture: np.ndarray,
+    pose: np.ndarray,
+    interpolation: int = cv2.INTER_LINEAR,
+    flow: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A picture of any size as the typical view would have shown it."""
+    """A picture of any size as the typical view would have shown it, and then warped by `flow`."""
     size = picture.shape[1::-1]
     to_pixels = unit_to_pixels(size)
-    matrix = to_pixels @ np.vstack([pose, (0, 0, 1)]) @ np.linalg.inv(to_pixels)
-    flags = interpolation | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(picture, matrix[:2], size, None, flags, cv2.BORDER_REPLICATE)
+    matrix = (to_pixels @ np.vstack([pose, (0, 0, 1)]) @ np.linalg.inv(to_pixels))[:2]
+    if flow is None:
+        flags = interpolation | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(picture, matrix, size, None, flags, cv2.BORDER_REPLICATE)
+    places = cv2.transform(pixel_grid(*size[::-1]) + flow_for(flow, picture.shape), matrix)
+    return cv2.remap(picture, places, None, interpolation, None, cv2.BORDER_REPLICATE)

@@ -4,16 +4,42 @@ import cv2
 import numpy as np
 from scipy.linalg import solveh_banded
 
-_BLOCK = 256
+_BLOCK = 256  # samples whose products are taken in one matrix product
+_WIDEST_KERNEL = 16  # a standard deviation, in samples, up to which direct smoothing is quicker
 
 
 def smoothed(signal: np.ndarray, sigma: float) -> np.ndarray:
     """Gaussian smoothing along time, mirrored at the ends."""
+    if sigma > _WIDEST_KERNEL and len(signal) >= 2 * (factor := int(sigma / 4)):
+        # On pooled samples, or the cost would grow with the width.
+        coarse = smoothed(pooled(signal.reshape(len(signal), -1), factor), sigma / factor)
+        places = ((np.arange(len(signal)) + 0.5) / factor - 0.5).clip(0, len(coarse) - 1)
+        return resampled(coarse, places).reshape(signal.shape)
     kernel = cv2.getGaussianKernel(2 * int(3 * sigma + 1) + 1, sigma)
     flat = np.ascontiguousarray(signal, np.float32).reshape(len(signal), -1)
     return cv2.sepFilter2D(flat, -1, np.ones(1), kernel, borderType=cv2.BORDER_REFLECT).reshape(
         signal.shape
     )
+
+
+def resampled(signal: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """At fractional positions, by linear interpolation."""
+    before = np.clip(places.astype(int), 0, len(signal) - 2)
+    share = (places - before).astype(np.float32)[:, None]
+    return signal[before] + share * (signal[before + 1] - signal[before])
+
+
+def period_means(signal: np.ndarray, period: float) -> np.ndarray:
+    """The mean over one period around each sample, which holds nothing of that period's cycle."""
+    reach = int(np.ceil((period - 1) / 2))
+    # A box of a fractional width is a blend of the two odd widths around it.
+    flat, wide = np.ascontiguousarray(signal, np.float32), 2 * reach + 1
+    share = (period - wide + 2) / 2 * wide / period
+    boxes = [cv2.blur(flat, (1, width)) for width in (wide, max(wide - 2, 1))]
+    means = cv2.addWeighted(boxes[0], share, boxes[1], 1 - share, 0)
+    last = max(len(signal) - 1 - reach, min(reach, len(signal) - 1))
+    means[:reach], means[last:] = means[min(reach, last)], means[last]
+    return means
 
 
 def pooled(signal: np.ndarray, factor: int) -> np.ndarray:
@@ -35,11 +61,10 @@ def without_drift(signal: np.ndarray, period: float) -> np.ndarray:
     Means over a whole period hold nothing of the cycle, so the first and last are left unbent.
     """
     span = min(period * np.ceil(4 / period), len(signal) - 1.0)
-    reach = int(np.ceil((span - 1) / 2))
-    box = np.clip(span / 2 + 0.5 - np.abs(np.arange(-reach, reach + 1)), 0, 1) / span
-    drift = cv2.sepFilter2D(np.ascontiguousarray(signal, np.float32), -1, np.ones(1), box)
-    inner = np.clip(np.arange(len(signal)), reach, max(len(signal) - 1 - reach, reach))
-    return _tamed(signal - smoothed(drift[inner], max(1.5, 0.35 * period)))
+    sigma, reach = max(1.5, 0.35 * period), int(np.ceil((span - 1) / 2))
+    inner, margin = period_means(signal, span)[reach : len(signal) - reach], int(3 * sigma)
+    carried_on = np.pad(inner, ((reach + margin,) * 2, (0, 0)), "reflect", reflect_type="odd")
+    return _tamed(signal - smoothed(carried_on, sigma)[margin:-margin])
 
 
 def _tamed(fast: np.ndarray) -> np.ndarray:
@@ -75,10 +100,8 @@ def on_even_grid(signal: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.
     grid = np.arange(int(times[-1] + 0.5) + 1)
     if len(grid) == len(times) and np.allclose(grid, times):
         return signal, np.ones(len(grid), bool)
-    before = np.clip(np.searchsorted(times, grid, "right") - 1, 0, len(times) - 2)
-    share = np.clip((grid - times[before]) / np.diff(times)[before], 0, 1).astype(np.float32)
-    near = np.minimum(abs(grid - times[before]), abs(grid - times[before + 1])) < 0.6
-    return signal[before] + share[:, None] * (signal[before + 1] - signal[before]), near
+    places = np.interp(grid, times, np.arange(len(times)))
+    return resampled(signal, places), np.abs(grid - times[np.rint(places).astype(int)]) < 0.6
 
 
 def whittaker(values: np.ndarray, weights: np.ndarray, cutoff: float) -> np.ndarray:

@@ -5,15 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 TURN = 2 * np.pi
-_CHUNK_CYCLES, _REACH_CYCLES, _LEAST_CHUNK = 2, 3, 24
+_CHUNK_CYCLES, _REACH_CYCLES = 2, 3  # a series is fitted to eight cycles, and serves the middle two
+_LEAST_CHUNK, _MOST_CHUNKS = 24, 400  # each chunk has a fixed cost
 
 
 def basis(phase_rad: np.ndarray, harmonics: int, slope: bool = False) -> np.ndarray:
     """Columns 1, cos θ, sin θ, cos 2θ, …, or their derivatives."""
-    orders = np.arange(1, harmonics + 1)
-    waves = np.exp(1j * np.outer(phase_rad, orders)) * (1j * orders if slope else 1)
-    constant = np.full((len(phase_rad), 1), 0.0 if slope else 1.0)
-    return np.hstack([constant, waves.view(float)]).astype(np.float32)
+    waves = np.empty((harmonics + 1, len(phase_rad)), np.complex64)
+    waves[0], waves[1] = 1j * (not slope), np.exp(1j * phase_rad)
+    for order in range(2, harmonics + 1):  # powers cost far less than sines
+        np.multiply(waves[order - 1], waves[1], out=waves[order])
+    if slope:
+        waves[1:] *= 1j * np.arange(1, harmonics + 1, dtype=np.float32)[:, None]
+    return np.ascontiguousarray(waves.T).view(np.float32)[:, 1:]
 
 
 def harmonics_for(phase_rad: np.ndarray, most: int) -> int:
@@ -40,8 +44,8 @@ def local_series(
     They follow slow change, and lean on the whole clip's series where samples are few.
     """
     whole = fit_series(signal[known], phase_rad[known], harmonics)
-    chunk, reach = max(_LEAST_CHUNK, round(_CHUNK_CYCLES * period)), round(_REACH_CYCLES * period)
-    reach = max(reach, 3 * harmonics)
+    chunk = max(_LEAST_CHUNK, round(_CHUNK_CYCLES * period), len(signal) // _MOST_CHUNKS)
+    reach = max(round(_REACH_CYCLES * period), 3 * harmonics)
     for start in range(0, len(signal), chunk):
         first = max(start - reach, 0)
         near = first + np.flatnonzero(known[first : start + chunk + reach])
