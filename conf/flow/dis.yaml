@@ -2,6 +2,6 @@ name: dis
 patch: 8
 stride: 4
 finest: 0
-refinement: 3
+refinement: 2
 smoothness: 10
 normalize: true

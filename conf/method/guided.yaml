@@ -3,7 +3,7 @@ defaults:
   - override /optimizer: soap
 
 steps: ${quality.steps}
-lr: 1e-2
+lr: 1.5e-2
 
 method:
   name: guided
@@ -12,6 +12,7 @@ method:
   fitting: ${fitting}
   effort: ${quality.guided}
   lessons: ${quality.lessons}  # source frames to learn from
-  staged: ${quality.staged}  # scenes made from pieces of them
-  crops: 12  # in a step
+  staged: ${quality.staged}  # synthetic samples made from pieces of them
+  crops: 16  # in a step
+  threads: 1  # of the fit; more pay only for a far larger network
   strength: 0.9  # the share of the network's correction that is applied

@@ -1,25 +1,25 @@
 name: balanced
-steps: 800
+steps: 400
 lessons: 16
 staged: 24
 
 # For method=guided. Motion is found at about `pixels`; `half` searches at half that size again.
-# `thorough` adds three guesses, and compares all of them at the larger size.
+# `thorough` adds two guesses, and compares all of them at the larger size.
+# `movers` follows the small, fast things that flow loses.
 guided:
-  pixels: 70000
+  pixels: 100000
   thorough: true
+  movers: true
   searches:
     - flow: ${flow}
-    - flow: {name: dis, patch: 4, stride: 2, finest: 0, refinement: 0, smoothness: 10, normalize: false}
+    - flow: {name: dis, patch: 4, stride: 3, finest: 0, refinement: 0, smoothness: 10, normalize: false}
       half: true
-    - flow: {name: dis, patch: 6, stride: 3, finest: 0, refinement: 1, smoothness: 20, normalize: false}
-      half: true
-      hue: true
 
 # For method=flow.
 unfitted:
   pixels: 90000
   thorough: false
+  movers: false
   searches:
     - flow: ${flow}
       half: true

@@ -9,7 +9,7 @@ import numpy as np
 from slowframe.bounds import Flag, real, whole
 from slowframe.errors import BadInput
 
-_DESCENT_STEPS = 16  # as in OpenCV's "fast" preset; more change next to nothing
+_DESCENT_STEPS = 12  # as in OpenCV's "ultrafast" preset; more change next to nothing
 
 
 @dataclass

@@ -31,6 +31,16 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 @contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Torch's random numbers start from `seed`, and the caller's are put back afterwards."""
     with forked_random_numbers():

@@ -21,6 +21,9 @@ class ClipModule(lightning.LightningModule):
 
     gains_from_mixed_precision = False
     """Small networks are faster in float32, so `precision=auto` asks."""
+    threads: int | None = None
+    """Torch's threads during the fit, if not its own choice. They wait for one another at every
+    operation, so on a busy machine a small network is many times faster with one."""
 
     def __init__(self, fitting: Fitting) -> None:
         super().__init__()
@@ -53,6 +56,10 @@ class ClipModule(lightning.LightningModule):
 
     def weights(self) -> Weights:
         return {name: value.detach().cpu().numpy() for name, value in self.state_dict().items()}
+
+    def migrated(self, weights: Weights, format_version: int) -> Weights:
+        """Weights that were saved in that version of the format, for the present network."""
+        return weights
 
     def load_weights(self, weights: Weights) -> None:
         try:

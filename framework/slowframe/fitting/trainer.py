@@ -19,7 +19,7 @@ from lightning.pytorch.loggers import Logger
 
 from slowframe.errors import BadInput
 from slowframe.fitting.callbacks import History, LogLoss
-from slowframe.fitting.device import device_of, has_bfloat16, seeded
+from slowframe.fitting.device import device_of, has_bfloat16, seeded, torch_threads
 from slowframe.fitting.module import ClipModule
 from slowframe.run import Run
 
@@ -34,10 +34,11 @@ def fit(module: ClipModule, name: str, run: Run, callbacks: Sequence[Callback] =
     """
     device = device_of(module.fitting, run)
     if (weights := run.fits.load(name)) is not None:
-        module.load_weights(weights)
+        module.load_weights(module.migrated(weights, run.fits.format_version))
     else:
         if module.fitting.steps:
-            _train(module, device, run, callbacks)
+            with torch_threads(module.threads or torch.get_num_threads()):
+                _train(module, device, run, callbacks)
         run.fits.save(name, module.weights())
     module.to(device).eval()
 

@@ -4,24 +4,29 @@ Motion lives on a grid half the size of the working picture, in units of the gri
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Annotated, Any, TypeVar, cast
 
 import cv2
 import numpy as np
 from pydantic import Field as Constraint
 
 from slowframe.bounds import Flag, whole
-from slowframe.parallel import WORKERS, SharedCache
+from slowframe.parallel import SharedCache
 from slowframe.video.clip import Clip
 from slowframe.video.frame import fitted_size, resized
-from slowframe.video.warp import flow_for, pixel_grid, warped
+from slowframe.video.warp import flow_for, warped
+from slowframe_builtin.motion.exposure import dimming
+from slowframe_builtin.motion.grid import blurred, gray, inside, length, unweighted
 
-T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 _LEAST_SIDE = 64
 _WORTH_SHRINKING = 1.7  # a picture a little over the working size is best left as it is
+_HD_PIXELS = 1280 * 720  # beyond this, the working size grows with the root of the frame's
 _HUE = np.array([[1.5, 0, -1.5, 0, 128]], np.float32)
 _AGREEMENT_CELLS = 0.15
+_RESULTS_A_FRAME = 256  # more than are ever asked for
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,29 @@ class Effort:
     searches: Annotated[list[Search], Constraint(min_length=1)]
     thorough: Flag
     """Whether to compare guesses at the working size, not on the grid, and to guess as well that
-    the neighbouring gaps' motion goes on, and that nothing moves."""
+    the neighbouring gaps' motion goes on."""
+    movers: Flag = False
+    """Whether to match the small, fast things that flow loses."""
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """A frame at the working size and on the grid: uint8 RGB, padded to four channels for speed."""
+
+    fine: np.ndarray
+    coarse: np.ndarray
+    results: SharedCache = field(default_factory=lambda: SharedCache(_RESULTS_A_FRAME))
+
+
+def once(compute: F) -> F:
+    """Keep `compute(frames, position, ...)` for as long as the frame at that position is loaded."""
+
+    @wraps(compute)
+    def kept(frames: "Neighbourhood", position: int, *rest: Any) -> Any:
+        results = frames.pictures[position].results
+        return results.get((compute, *rest), lambda: compute(frames, position, *rest))
+
+    return cast(F, kept)
 
 
 class Field:
@@ -51,43 +78,28 @@ class Field:
     """
 
     def __init__(self, shot: Clip, effort: Effort, level: int = 0) -> None:
-        self.shot, self.effort, self._level = shot, effort, level
+        self.shot, self.effort, self.level = shot, effort, level
         pixels = shot.size[0] * shot.size[1]
-        wanted = effort.pixels if pixels > _WORTH_SHRINKING * effort.pixels else pixels
+        wanted = effort.pixels * max(1, pixels / _HD_PIXELS) ** 0.5
+        wanted = wanted if pixels > _WORTH_SHRINKING * wanted else pixels
         sides = fitted_size(shot.size, wanted, _LEAST_SIDE)
         width, height = (-(-side // 2 ** (level + 1)) for side in sides)
         self.size, self.grid_size = (2 * width, 2 * height), (width, height)
-        self._cache = SharedCache((16 + WORKERS) * (6 + 2 * len(effort.searches)))
+        self.cell_px = shot.size[0] / width
+        self._loaded: dict[int, Pictures] = {}
 
-    def load(self, positions: Sequence[int]) -> "Neighbourhood":
-        """The frames at those of `positions` that the shot has."""
+    def load(self, positions: Sequence[int], keep_earlier: bool = False) -> "Neighbourhood":
+        """The frames at those of the rising `positions` that the shot has."""
+        if not keep_earlier:
+            self._loaded = {p: kept for p, kept in self._loaded.items() if p >= positions[0]}
         present = [position for position in positions if 0 <= position < len(self.shot)]
-        frames = {p: self.once(("frame", p), lambda p=p: self._loaded(p)) for p in present}  # type: ignore[misc]
-        return Neighbourhood(self, frames)
+        self._loaded |= {p: self._pictures(p) for p in present if p not in self._loaded}
+        return Neighbourhood(self, {p: self._loaded[p] for p in present})
 
-    def once(self, key: tuple[object, ...], compute: Callable[[], T]) -> T:
-        return self._cache.get(key, compute)
-
-    def _loaded(self, position: int) -> "Pictures":
+    def _pictures(self, position: int) -> Pictures:
         rgb = self.shot.picture(self.shot[position], self.size)
         fine = cv2.cvtColor(cv2.convertScaleAbs(np.maximum(rgb, 0), alpha=255), cv2.COLOR_RGB2RGBA)
         return Pictures(fine, resized(fine, self.grid_size))
-
-    def estimate(self, search: Search, first: "Pictures", second: "Pictures") -> np.ndarray:
-        pair = [p.coarse if search.half and not self._level else p.fine for p in (first, second)]
-        grays = [
-            cv2.transform(p, _HUE) if search.hue else cv2.cvtColor(p, cv2.COLOR_RGBA2GRAY)
-            for p in pair
-        ]
-        return flow_for(search.flow(*grays), self.grid_size[::-1])
-
-
-@dataclass(frozen=True)
-class Pictures:
-    """A frame at the working size and on the grid: uint8 RGB, padded to four channels for speed."""
-
-    fine: np.ndarray
-    coarse: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -100,59 +112,50 @@ class Neighbourhood:
     def seconds(self, first: int, second: int) -> float:
         return float(self.field.shot.times_s[second] - self.field.shot.times_s[first])
 
+    def pair(self, first: int, second: int) -> tuple[Pictures, Pictures]:
+        """Two frames at one exposure."""
+        if first > second:
+            return self.pair(second, first)[::-1]
+        return self._matched(first, second) or (self.pictures[first], self.pictures[second])
+
     def flow(self, first: int, second: int, search: int = 0) -> np.ndarray:
-        field, pair = self.field, (self.pictures[first], self.pictures[second])
-        return field.once(
-            ("flow", first, second, search),
-            lambda: field.estimate(field.effort.searches[search], *pair),
-        )
+        matched = self._matched(min(first, second), max(first, second)) is not None
+        return self._flow(first, second, search, matched)
+
+    @once
+    def _matched(self, first: int, second: int) -> tuple[Pictures, Pictures] | None:
+        pair = [self.pictures[first], self.pictures[second]]
+        found = dimming(pair[0].coarse, pair[1].coarse, self._flow(first, second, 0, False))
+        if found is None:
+            return None
+        which, table = found
+        pair[which] = Pictures(cv2.LUT(pair[which].fine, table), cv2.LUT(pair[which].coarse, table))
+        return pair[0], pair[1]
+
+    @once
+    def _flow(self, first: int, second: int, number: int, matched: bool) -> np.ndarray:
+        search = self.field.effort.searches[number]
+        pair = self.pair(first, second) if matched else [self.pictures[p] for p in (first, second)]
+        sized = [p.coarse if search.half and not self.field.level else p.fine for p in pair]
+        grays = [cv2.transform(p, _HUE) if search.hue else gray(p) for p in sized]
+        return flow_for(search.flow(*grays), self.field.grid_size[::-1])
 
     def acceleration(self, position: int, step: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """Cells a second squared at a frame: locally, and so broadly that it is the camera's.
+        """Cells a second squared at a frame: locally, and so broadly that it is the camera's."""
+        known = {position - step, position, position + step} <= self.pictures.keys()
+        return self._acceleration(position, step) if known else None
 
-        It is the sum of the flows to both neighbours, smoothed where those flows cannot be trusted.
-        """
-        if not {position - step, position, position + step} <= self.pictures.keys():
-            return None
-
-        def compute() -> tuple[np.ndarray, np.ndarray]:
-            total, doubt, seen = np.float32(0), np.float32(0), np.float32(1)
-            for other in (position - step, position + step):
-                flow = self.flow(position, other)
-                total = total + flow / np.float32(abs(self.seconds(position, other)))
-                doubt = doubt + length(flow + warped(self.flow(other, position), flow))
-                seen = seen * inside(flow)
-            trust = seen / (1 + doubt / _AGREEMENT_CELLS) ** 2 + 1e-6
-            scale = 2 / self.seconds(position - step, position + step)
-            weighted = cv2.merge([*(part * trust * scale for part in cv2.split(total)), trust])
-            broad = blurred(weighted, 15)
-            return _unweighted(blurred(weighted, 3) + 0.1 * broad), _unweighted(broad)
-
-        return self.field.once(("acceleration", position, step), compute)
-
-
-def _unweighted(weighted: np.ndarray) -> np.ndarray:
-    x, y, weight = cv2.split(weighted)
-    weight += 1e-3
-    return cv2.merge([x / weight, y / weight])
-
-
-def blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
-    """A Gaussian blur; wide ones are done on a smaller picture."""
-    if sigma <= 3:
-        return cv2.GaussianBlur(picture, (2 * round(2.5 * sigma) + 1,) * 2, sigma)
-    size = picture.shape[1::-1]
-    small = resized(picture, tuple(max(2, round(side * 2 / sigma)) for side in size))
-    return cv2.resize(cv2.GaussianBlur(small, (11, 11), 2), size)
-
-
-def length(vectors: np.ndarray) -> np.ndarray:
-    return cv2.magnitude(*cv2.split(vectors))
-
-
-def inside(offsets: np.ndarray) -> np.ndarray:
-    """1 where the offset leads to a place within the picture, falling to 0 over a pixel beyond."""
-    height, width = offsets.shape[:2]
-    x, y = cv2.split(pixel_grid(height, width) + offsets)
-    margin = np.minimum(np.minimum(x, width - 1 - x), np.minimum(y, height - 1 - y))
-    return np.clip(2 * margin + 1.5, 0, 1, out=margin)
+    @once
+    def _acceleration(self, position: int, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """The sum of the flows to both neighbours, smoothed where they cannot be trusted."""
+        total, mismatch, seen = np.float32(0), np.float32(0), np.float32(1)
+        for other in (position - step, position + step):
+            flow = self.flow(position, other)
+            total = total + flow / np.float32(abs(self.seconds(position, other)))
+            mismatch = mismatch + length(flow + warped(self.flow(other, position), flow))
+            seen = seen * inside(flow)
+        trust = seen / (1 + mismatch / _AGREEMENT_CELLS) ** 2 + 1e-6
+        scale = 2 / self.seconds(position - step, position + step)
+        weighted = cv2.merge([*(part * trust * scale for part in cv2.split(total)), trust])
+        broad = blurred(weighted, 15)
+        return unweighted(blurred(weighted, 3) + 0.1 * broad, 1e-3), unweighted(broad, 1e-3)

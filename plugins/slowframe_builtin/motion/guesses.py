@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from slowframe.video.warp import warped
-from slowframe_builtin.motion.field import Neighbourhood
+from slowframe_builtin.motion.field import Neighbourhood, once
+from slowframe_builtin.motion.grid import length, scaled
+from slowframe_builtin.motion.movers import backdrop_flow
+from slowframe_builtin.motion.transport import Movers, matched_movers, splatted
 
 REACH = 3
 """How many frames beyond the gap, on each side, shape a path."""
 _CAMERA_TAPS = (0.01, -0.025, 0.03, 0.03, -0.025, 0.01)
 _LONE_ACCELERATION, _UNSEEN_CAMERA = 0.6, 0.3
 _SLOWER = 0.6  # the guess that stands in where a shot has no neighbouring gap
+_MOST_COVER = 0.97  # so that the other guesses keep some weight for a fit to raise
 
 
 @dataclass(frozen=True)
@@ -38,38 +42,60 @@ class Guesses:
 
     sides: tuple[Side, Side]
     velocities: list[np.ndarray]
-    bend: np.ndarray
+    bends: list[np.ndarray]
+    movers: tuple[Movers, Movers] | None = None
+    cover: np.ndarray | None = None
+    """From 0 to 1: how much of each place the movers cover. The last guess is then theirs."""
 
-    def offset(self, side: Side, velocity: np.ndarray) -> np.ndarray:
-        return self.bend + side.lag * velocity
+    def offset(self, side: Side, guess: int) -> np.ndarray:
+        return self.bends[guess] + side.lag * self.velocities[guess]
+
+
+def search_gap(frames: Neighbourhood, first: int, second: int) -> None:
+    """Find all that the guesses need of a gap and that does not depend on the time within it."""
+    for search in range(len(frames.field.effort.searches)):
+        frames.flow(first, second, search)
+        frames.flow(second, first, search)
+    _camera_shake(frames, first, second)
+    if frames.field.effort.movers:
+        matched_movers(frames, first, second)
 
 
 def make_guesses(frames: Neighbourhood, first: int, second: int, share: float) -> Guesses:
-    """Each search both ways; then the neighbouring gaps' motion continued, and no motion."""
+    """Each search both ways, the neighbouring gaps' motion continued, none, and the movers'."""
+    search_gap(frames, first, second)
     effort, velocities = frames.field.effort, []
     for search in range(len(effort.searches)):
         velocities.append(_carried(frames.flow(first, second, search), share))
         velocities.append(-_carried(frames.flow(second, first, search), 1 - share))
-    sides = _sides(frames, first, second, share, (velocities[0] + velocities[1]) / 2)
+    mean = (velocities[0] + velocities[1]) / 2
+    sides = _sides(frames, first, second, share, mean)
     # A cubic through four frames, as Lagrange's formula gives it.
-    bend = (
-        share
-        * (1 - share)
-        / 6
-        * ((2 - share) * sides[0].acceleration + (1 + share) * sides[1].acceleration)
-    )
-    bend += 4 * share * (1 - share) * _camera_shake(frames, first, second)
+    acceleration = ((2 - share) * sides[0].acceleration + (1 + share) * sides[1].acceleration) / 6
+    bend = share * (1 - share) * (acceleration + 4 * _camera_shake(frames, first, second))
     if effort.thorough:
-        for side, plain in zip(sides, list(velocities)):
-            if side.beyond is None:
-                velocities.append(_SLOWER * plain)
-                continue
-            flow = frames.flow(side.position, side.beyond)
-            crossing = (flow - side.onward(np.zeros_like(flow))) / side.stride
-            sign = -np.sign(side.stride).item()
-            velocities.append(sign * _carried(sign * crossing, abs(side.lag)))
-        velocities.append(np.zeros_like(bend))
-    return Guesses(sides, velocities, bend)
+        velocities += [_continued(frames, *pair) for pair in zip(sides, velocities)]
+    bends = [bend] * len(velocities)
+    # What stands still before a moving scene, as lettering does, has no part in that scene's shake.
+    velocities.append(np.zeros_like(bend))
+    bends.append(scaled(bend, np.exp(-length(mean))))
+    if not effort.movers:
+        return Guesses(sides, velocities, bends)
+    backdrop = (backdrop_flow(frames, first, second) - backdrop_flow(frames, second, first)) / 2
+    movers = matched_movers(frames, first, second)
+    velocity, mass = splatted(movers, share, backdrop)
+    cover = (2 * mass - 0.1).clip(0, _MOST_COVER)
+    return Guesses(sides, [*velocities, velocity], [*bends, bend], movers, cover)
+
+
+def _continued(frames: Neighbourhood, side: Side, searched: np.ndarray) -> np.ndarray:
+    """The velocity of what goes on as it moved in the gap beyond this side."""
+    if side.beyond is None:
+        return _SLOWER * searched
+    flow = frames.flow(side.position, side.beyond)
+    crossing = (flow - side.onward(np.zeros_like(flow))) / side.stride
+    sign = -np.sign(side.stride).item()
+    return sign * _carried(sign * crossing, abs(side.lag))
 
 
 def _carried(flow: np.ndarray, share: float) -> np.ndarray:
@@ -102,6 +128,7 @@ def _sides(
     return before, after
 
 
+@once
 def _camera_shake(frames: Neighbourhood, first: int, second: int) -> np.ndarray | float:
     """What a windowed sinc through eight frames adds to the cubic, for the picture as a whole.
 

@@ -1,4 +1,4 @@
-"""The compiled sum of warped planes. `device.py` is its twin in torch."""
+"""The compiled sum of warped planes. `torch_kernel.py` is its twin in torch."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ import numpy as np
 from slowframe_builtin.motion.lanczos import LONGEST_RUN, PHASES, TAPS, add_run, lanczos_table
 
 _TABLE = lanczos_table().ravel()
-_NEGLIGIBLE, _MERGE_CELLS, _RUN_SLACK_CELLS = 0.012, 0.12, 0.1
+_NEGLIGIBLE, _MERGE_CELLS, _RUN_SLACK_CELLS = 0.04, 0.12, 0.1
 _MARGIN = LONGEST_RUN + TAPS
 # `_nrt=False` below turns off the counting of references to arrays, a third of the time.
 

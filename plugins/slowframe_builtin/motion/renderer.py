@@ -1,45 +1,96 @@
 """Rendering by motion compensation, on all cores."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import islice, takewhile
 
-from slowframe.parallel import ordered_map
+import numpy as np
+
+from slowframe.parallel import WORKERS, ordered_map
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame
+from slowframe.video.warp import warped, flow_for
 from slowframe_builtin.motion.evidence import Evidence, weigh
 from slowframe_builtin.motion.field import Effort, Field, Neighbourhood
-from slowframe_builtin.motion.guesses import REACH, make_guesses
+from slowframe_builtin.motion.grain import grain_map, regrained
+from slowframe_builtin.motion.guesses import REACH, make_guesses, search_gap
 from slowframe_builtin.motion.kernel import warp_and_sum
-from slowframe_builtin.motion.synthesis import Recipe, Warp, synthesize
+from slowframe_builtin.motion.synthesis import Layers, Warp
 
 Work = tuple[Neighbourhood, dict[int, Frame], int, float, Fraction]
+_MOST_GAPS_AHEAD = 80  # each holds about four megabytes
+
+
+def unfitted(frames: Neighbourhood, evidence: Evidence) -> Layers:
+    return Layers.of(evidence, evidence.weights, frames.field.cell_px)
 
 
 @dataclass(frozen=True)
 class MotionRenderer:
     effort: Effort
-    correct: Callable[[Neighbourhood, Evidence], Recipe] | None = None
-    """A fit's improvement on the unfitted recipe."""
+    choose: Callable[[Neighbourhood, Evidence], Layers] = unfitted
     warp: Warp = warp_and_sum
+    _searched: dict[Clip, Field] = field(default_factory=dict)
 
     def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
-        field = Field(shot, self.effort)
+        motion = self._searched.pop(shot, None) or Field(shot, self.effort)
 
         def loaded() -> Iterator[Work]:
             for time_s in times_s:
                 first, share = shot.locate(time_s)
-                around = field.load(range(first - REACH, first + 2 + REACH))
+                around = motion.load(_around(first))
                 near = {p: shot[p] for p in range(first - 1, first + 3) if p in around.pictures}
                 yield around, near, first, share, time_s
 
         return ordered_map(self._frame, loaded())
+
+    @contextmanager
+    def searching_ahead(self, shots: Sequence[Clip]) -> Iterator[None]:
+        """Let the spare cores search the first gaps meanwhile. Nothing else may read the shots."""
+        done = threading.Event()
+
+        def loaded() -> Iterator[tuple[Neighbourhood, int, int]]:
+            for shot in shots:
+                motion = self._searched[shot] = Field(shot, self.effort)
+                for first in range(len(shot) - 1):
+                    yield motion.load(_around(first), keep_earlier=True), first, first + 1
+
+        def search() -> None:
+            gaps = takewhile(lambda _: not done.is_set(), islice(loaded(), _MOST_GAPS_AHEAD))
+            list(ordered_map(lambda gap: search_gap(*gap), gaps, WORKERS - 1))
+
+        with ThreadPoolExecutor(1) as background:
+            if WORKERS > 1:
+                background.submit(search)  # rendering meets any failure again, and reports it
+            try:
+                yield
+            finally:
+                done.set()
 
     def _frame(self, work: Work) -> Frame:
         around, frames, first, share, time_s = work
         if not 0 < share < 1:
             return frames[first + (share >= 1)].at(time_s)
         evidence = weigh(around, make_guesses(around, first, first + 1, share))
-        recipe = self.correct(around, evidence) if self.correct else Recipe.unfitted(evidence)
-        low, high = around.field.shot.levels
-        return synthesize(recipe, frames, share, high - low, self.warp).at(time_s)
+        planes = self.choose(around, evidence).summed(frames, self.warp)
+        for index in range(3 if frames[first].format.model == "rgb" else 1):
+            grains = [_grain(around, frames[p], p, index) for p in (first, first + 1)]
+            before, after = (
+                warped(grain, flow_for(offset, grain.shape))
+                for grain, offset in zip(grains, evidence.offsets[0])
+            )
+            planes[index] = regrained(planes[index], (1 - share) * before + share * after)
+        return frames[first].with_planes(planes).at(time_s)
+
+
+def _around(first: int) -> range:
+    return range(first - REACH, first + 2 + REACH)
+
+
+def _grain(around: Neighbourhood, frame: Frame, position: int, plane: int) -> np.ndarray:
+    results = around.pictures[position].results
+    return results.get((grain_map, plane), lambda: grain_map(frame.planes[plane]))

@@ -1,4 +1,4 @@
-"""Scenes staged from the clip's own pictures, in which the frame between two others is known.
+"""Animated collages of the clip's own pictures, in which the frame between two others is known.
 
 Real triplets span twice the gap that will be filled, and their paths are so uncertain that they say
 little about what hides what. Here pieces cut from the frames cross one another at the clip's
@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 
 from slowframe.video.clip import Clip
-from slowframe_builtin.motion.field import Effort, Field, blurred, length
+from slowframe_builtin.motion.field import Effort, Field
+from slowframe_builtin.motion.grid import blurred, length
 
 _LARGEST_SIZE = (192, 144)
 _GAPS_STUDIED, _PIECES, _RADIUS_PX = 6, 10, (6, 44)
@@ -23,7 +24,7 @@ _NOISE_LEVELS = 1.0
 
 
 @dataclass(frozen=True)
-class Stage:
+class Collage:
     """The clip's pictures in RGBA, and its velocities in their pixels a gap."""
 
     pictures: Sequence[np.ndarray]
@@ -33,7 +34,7 @@ class Stage:
     """(M, 2): how their moving parts move against that."""
 
     @classmethod
-    def of(cls, shots: Sequence[Clip], effort: Effort, rng: np.random.Generator) -> "Stage":
+    def of(cls, shots: Sequence[Clip], effort: Effort, rng: np.random.Generator) -> "Collage":
         gaps = [(shot, position) for shot in shots for position in range(len(shot) - 1)]
         pictures, camera, relative = [], [], []
         for index in np.unique(np.linspace(0, len(gaps) - 1, _GAPS_STUDIED).round().astype(int)):
@@ -60,30 +61,44 @@ class Stage:
 
         picture, spot = self._picture(rng), size / 2 + rng.random(2) * (whole - size)
         poses = _path(size / 2, camera, np.zeros(2), 100, times, rng)
-        frames = [self._placed(picture, spot, pose) for pose in poses]
+        frames = [_placed(picture, spot, pose, self.size) for pose in poses]
         for _ in range(max(2, _PIECES * size.prod() // np.prod(_LARGEST_SIZE))):
             own = rng.choice(self.relative) * rng.uniform(0.4, 1.3)
             own += rng.normal(0, 0.3 * np.hypot(*own) + _UNSEEN_SPEED_PX, 2)
             radius = np.exp(rng.uniform(*np.log(_RADIUS_PX)))
             picture, spot = self._picture(rng), rng.uniform(0.15, 0.85, 2) * whole
             shape = _shape(radius, rng)
-            for i, pose in enumerate(_path(rng.random(2) * size, camera, own, radius, times, rng)):
-                cover = self._placed(shape, np.full(2, len(shape) / 2), pose)
-                frames[i] = cv2.blendLinear(
-                    self._placed(picture, spot, pose), frames[i], cover, 1 - cover
-                )
+            poses = _path(rng.random(2) * size, camera, own, radius, times, rng)
+            for frame, pose in zip(frames, poses):
+                _paste(frame, picture, spot, shape, pose)
         noises = _NOISE_LEVELS * rng.standard_normal((len(times), *size[::-1]), np.float32)
         return [cv2.add(f, cv2.merge([n] * 4), dtype=cv2.CV_8U) for f, n in zip(frames, noises)]
 
     def _picture(self, rng: np.random.Generator) -> np.ndarray:
         return self.pictures[rng.integers(len(self.pictures))]
 
-    def _placed(self, picture: np.ndarray, spot: np.ndarray, pose: np.ndarray) -> np.ndarray:
-        """The picture with its `spot` at the pose's origin. A flat one is a shape, empty beyond."""
-        matrix = np.column_stack([pose[:, :2], pose[:, 2] - pose[:, :2] @ spot])
-        if picture.ndim == 2:
-            return cv2.warpAffine(picture, matrix, self.size)
-        return cv2.warpAffine(picture, matrix, self.size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
+
+def _paste(
+    frame: np.ndarray, picture: np.ndarray, spot: np.ndarray, shape: np.ndarray, pose: np.ndarray
+) -> None:
+    """Lay the piece of `picture` that `shape` cuts out around `spot` on the frame, at `pose`."""
+    reach = np.abs(pose[:, :2]).sum(axis=1) * len(shape) / 2
+    corner, end = np.clip(pose[:, 2] + [-reach, reach], 0, frame.shape[1::-1]).astype(int)
+    if (end > corner).all():
+        part = frame[corner[1] : end[1], corner[0] : end[0]]
+        pose, size = np.column_stack([pose[:, :2], pose[:, 2] - corner]), part.shape[1::-1]
+        cover = _placed(shape, np.full(2, len(shape) / 2), pose, size)
+        part[:] = cv2.blendLinear(_placed(picture, spot, pose, size), part, cover, 1 - cover)
+
+
+def _placed(
+    picture: np.ndarray, spot: np.ndarray, pose: np.ndarray, size: tuple[int, ...]
+) -> np.ndarray:
+    """The picture with its `spot` at the pose's origin. A flat one is a shape, empty beyond."""
+    matrix = np.column_stack([pose[:, :2], pose[:, 2] - pose[:, :2] @ spot])
+    if picture.ndim == 2:
+        return cv2.warpAffine(picture, matrix, size)
+    return cv2.warpAffine(picture, matrix, size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
 
 
 def _path(
