@@ -1,7 +1,7 @@
 """Fitted weights on disk: a folder with `fit.json` and one `.npz` of plain arrays for each fit.
 
 Version 2 of the format names the optimiser, leaves out the trainer, and names a DeepLLE window by
-all of its planes.
+all of its planes. A network whose shape changed migrates its weights in `ClipModule.migrated`.
 """
 
 import json

@@ -14,7 +14,9 @@ _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else o
 WORKERS = min(_CORES or 1, 8)  # beyond this, the one thread that decodes cannot keep them busy
 
 
-def ordered_map(function: Callable[[A], B], items: Iterable[A], workers: int = WORKERS) -> Iterator[B]:
+def ordered_map(
+    function: Callable[[A], B], items: Iterable[A], workers: int = WORKERS
+) -> Iterator[B]:
     """`map` on all cores. Items are drawn in the caller's thread, only a few ahead."""
     pending: deque[Future[B]] = deque()
     with ThreadPoolExecutor(workers) as pool:

@@ -27,7 +27,7 @@ def test_every_entry_keeps_its_contract(kind, name):
 def test_every_encoder_with_every_decoder(method, encoder, decoder):
     words = [f"method={method}", f"encoder={encoder}", f"decoder={decoder}"]
     words += TOY.get(encoder, []) + TOY.get(decoder, [])
-    frames = pan(3, (37, 23))
+    frames = pan([0, 5, 7], (37, 23))
     fitted, unfitted = (
         slowframe.interpolate(frames, overrides=[*words, f"steps={steps}"]) for steps in (3, 0)
     )

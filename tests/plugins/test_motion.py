@@ -8,7 +8,7 @@ import torch
 import slowframe
 from media import BIKES, CARPHONE, pan, psnr, read_folder, read_video, texture, write_folder
 from slowframe.evaluation.appearance import pulse
-from slowframe_builtin.motion import device, kernel
+from slowframe_builtin.motion import kernel, torch_kernel
 
 INNER = np.s_[:, 4:-4, 12:-12]
 
@@ -69,13 +69,6 @@ def test_two_frames_leave_nothing_to_fit(slow):
     assert psnr(read_folder("out")[1:2][INNER], truth[1:2][INNER]) > 40
 
 
-def layers_for(seed):
-    """Three layers of smooth weights that sum to 1, and offsets that also lead outside."""
-    layers = np.stack([texture(12, 16, seed + k, cell=4) / 30 - 4 for k in range(3)], axis=2)
-    layers[..., 0] = (layers[..., 0] + 6) / (layers[..., 0] + 6).sum(axis=2, keepdims=True)
-    return np.ascontiguousarray(layers, np.float32)
-
-
 def test_kernel_against_opencv():
     plane = np.uint8(texture(48, 64)[..., 0].clip(0, 255))
     layers = np.broadcast_to(np.float32([1, 0.3125, -0.5625]), (12, 16, 1, 3)).copy()
@@ -88,17 +81,22 @@ def test_kernel_against_opencv():
     assert np.abs(made - expected)[8:-8, 8:-8].max() < 0.05
 
 
-@pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.uint16, 250)])
-def test_the_torch_twin_agrees_with_the_kernel(dtype, scale):
+@pytest.mark.parametrize("seed", range(24))
+def test_the_torch_twin_agrees_with_the_kernel(seed):
+    """On any shapes, and on offsets from gentle to far outside the picture."""
+    rng = np.random.default_rng(seed)
+    dtype, scale = [(np.uint8, 1), (np.uint16, 250)][seed % 2]
+    reach_cells = [0.3, 3, 30, 3000][seed // 2 % 4]
+    shape, grid, count = rng.integers(1, 70, 2), rng.integers(1, 20, 2), rng.integers(1, 6)
     frames = [
-        [
-            dtype(scale * texture(*shape, seed)[..., 0].clip(0, 255))
-            for shape in ((47, 61), (24, 31))
-        ]
-        for seed in (0, 1)
+        [dtype(scale * texture(*s, seed + k)[..., 0].clip(0, 255)) for s in (shape, -(-shape // 2))]
+        for k in range(3)
     ]
-    arguments = frames, np.array([0, 1, 0], np.intp), layers_for(3)
+    layers = np.float32(reach_cells * rng.normal(size=(*grid, count, 3)))
+    layers[..., 0] = rng.dirichlet(np.ones(count), grid)
+    arguments = frames, rng.integers(0, 3, count).astype(np.intp), layers
     where = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    twins = torch_kernel.warp_and_sum(*arguments, where)
     exact, quick = (kernel.warp_and_sum(*arguments, exact) for exact in (True, False))
-    for twin, *ours in zip(device.warp_and_sum(*arguments, where), exact, quick, strict=True):
-        assert psnr(twin / scale, ours[0] / scale) > 70 and psnr(twin / scale, ours[1] / scale) > 45
+    for twin, *ours in zip(twins, exact, quick, strict=True):
+        assert psnr(twin / scale, ours[0] / scale) > 60 and psnr(twin / scale, ours[1] / scale) > 33

@@ -15,9 +15,21 @@ STORED = Path(__file__).with_name("version_1")
 SCENE = ["synthetic:demo", "scene.height=48", "scene.frames=4", "scene.cycles=0.2"]
 
 
-def test_a_guided_fit_makes_its_frames(slow):
+def test_a_guided_fit_makes_frames_as_good_as_it_did(slow):
     slow(*SCENE, "out/", f"load_fit={STORED / 'guided'}")
-    assert psnr(read_folder("out")[3], read_folder(STORED / "guided_frame")[0]) > 55
+    slow(*SCENE, "scene.frames=8", "truth/", "slow=1")
+    slow(*SCENE, "unfitted/", f"load_fit={muted(STORED / 'guided')}")
+    made, truth, unfitted = (read_folder(name)[3] for name in ("out", "truth", "unfitted"))
+    assert psnr(made, truth) > psnr(read_folder(STORED / "guided_frame")[0], truth) - 0.5
+    assert not np.array_equal(made, unfitted)
+
+
+def muted(fit):
+    copy = Path(shutil.copytree(fit, "muted"))
+    manifest = json.loads((copy / "fit.json").read_bytes())
+    manifest["method"]["strength"] = 0
+    (copy / "fit.json").write_text(json.dumps(manifest))
+    return copy
 
 
 def test_a_deeplle_fit_makes_its_frames(slow):

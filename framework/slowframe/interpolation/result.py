@@ -1,11 +1,13 @@
 """What `interpolate` did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from slowframe.interpolation.doubt import FrameLog, FrameRecord
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class Interpolation:
     cuts_s: list[Fraction]
     repeats: list[int]
     """The input frames that repeated the one before, and were made anew."""
+    log: FrameLog
+    doubtful: list[FrameRecord]
+    """The made frames that are least likely to be true, the worst first."""
     resumed_at_frame: int = 0
     output: Path | None = None
     codec: str | None = None
@@ -28,3 +33,5 @@ class Interpolation:
     """The frames themselves, as an array or a tensor, where they were not written to a file."""
     preview: list[np.ndarray] | None = None
     """Small pictures of the source beside the result, for the report."""
+    close_ups: dict[int, np.ndarray] = field(default_factory=dict)
+    """Of the doubtful frames, by number."""

@@ -15,6 +15,7 @@ from slowframe.config.settings import Factor, FilePath, InputSettings, OutputSet
 from slowframe.contracts import Method
 from slowframe.errors import BadInput
 from slowframe.fit_store import FitStore, SavedFit, damaged, write_manifest
+from slowframe.interpolation.doubt import FrameLog, GapErrors
 from slowframe.interpolation.plan import Plan
 from slowframe.interpolation.result import Interpolation
 from slowframe.interpolation.resume import work_key
@@ -22,6 +23,7 @@ from slowframe.interpolation.scan import Scan, Shots
 from slowframe.interpolation.stream import stream_frames
 from slowframe.interpolation.timemap import Ramp, TimeMap
 from slowframe.jobs.job import Job
+from slowframe.reporting.doubt import CloseUps
 from slowframe.reporting.interpolation import describe
 from slowframe.reporting.preview import MOST_FRAMES, SideBySide
 from slowframe.run import Run
@@ -34,6 +36,7 @@ from slowframe.video.source import Footage, Source, open_source
 from slowframe.video.timing import clock_time
 from slowframe.video.work_folder import work_folder
 
+_DOUBTFUL_PLACES = 3
 _LEAD_IN_FRAMES = 8  # a preview of a ramp begins this long before it, to show the change of pace
 _NOT_IN_THE_FRAMES = {"input", "output", "overwrite", "audio", "save_fit", "load_fit", "trainer"}
 """Keys that may change between a stopped run and the one that goes on from it."""
@@ -95,8 +98,9 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
         raise BadInput(f"{chosen.name} cannot extrapolate; use method=deeplle.")
     run.fits = FitStore(saved=saved)
 
-    scan = Scan(find_cuts=settings.cuts == "hold")
-    source = open_source(footage, settings.reading(split_fields=True), run, scan.observe)
+    scan, errors = Scan(find_cuts=settings.cuts == "hold"), GapErrors()
+    reading = settings.reading(split_fields=True)
+    source = open_source(footage, reading, run, scan.observe, errors.observe)
     shots = scan.shots(source.clip, source.interval_s, settings.repeats == "remake")
     output = output or settings.default_output(run.folder, source.clip.format)
     rate_fps = settings.fps or source.rate_fps
@@ -107,6 +111,7 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
         output.usable_rate(rate_fps, run) if output else rate_fps,
         settings.extrapolate > 0,
     )
+    log = FrameLog(source, shots.clips, plan, errors.gaps)
     result = Interpolation(
         method=chosen.name,
         input_frames=len(source.clip),
@@ -116,6 +121,8 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
         cuts=shots.cuts,
         cuts_s=[source.input_time(source.clip.times_s[cut]) for cut in shots.cuts],
         repeats=shots.repeats,
+        log=log,
+        doubtful=log.most_doubtful(_DOUBTFUL_PLACES),
     )
     rendering = _Rendering(settings, footage, source, shots, plan, chosen, method, run)
     return rendering.into_file(output, result) if output else rendering.into_memory(result)
@@ -148,13 +155,14 @@ class _Rendering:
     def into_file(self, output: Output, result: Interpolation) -> Interpolation:
         run, plan, sound = self.run, self.plan, self._sound(output)
         preview = SideBySide(self.source.clip, self._preview_start()) if run.folder else None
+        close_ups = CloseUps(result.log, result.doubtful if run.folder else ())
         with work_folder(output.path, self._resume_key(output)) as folder:
             sink = output.sink(folder, self.source.clip, plan.rate_fps, plan.count, run)
             run.fits = replace(run.fits, folder=folder / "fit")
             if first := sink.stored():
                 run.note(f"Resuming at frame {first} of {plan.count}.")
             if first < plan.count:
-                frames = self._frames(first)
+                frames = close_ups.tap(self._frames(first), first)
                 sink.write(preview.tap(frames) if preview else frames)
             with run.stage("join"):
                 whole = sink.finish(sound)
@@ -168,6 +176,7 @@ class _Rendering:
             codec=sink.codec,
             saved_fit=saved_fit,
             preview=preview.pictures if preview else None,
+            close_ups=close_ups.pictures,
         )
 
     def _frames(self, first: int) -> Iterator[Frame]:

@@ -1,13 +1,14 @@
 """The report of `interpolate`."""
 
 from slowframe.interpolation.result import Interpolation
+from slowframe.reporting.doubt import describe_doubt
 from slowframe.reporting.preview import add_video
 from slowframe.reporting.report import Report, fields_of
 from slowframe.video.timing import clock_time
 
 
 def describe(result: Interpolation, report: Report) -> None:
-    report.fields |= fields_of(result, "pixels", "preview")
+    report.fields |= fields_of(result, "pixels", "preview", "log", "close_ups")
     report.figures |= {"interpolate/frames": result.frames, "interpolate/cuts": len(result.cuts)}
     report.lines += [
         f"Made {result.frames} frames from {result.input_frames} with {result.method}: "
@@ -15,6 +16,7 @@ def describe(result: Interpolation, report: Report) -> None:
         f"Cuts held: {len(result.cuts)}. Repeats remade: {len(result.repeats)}.",
         f"Output: {result.output}",
     ]
+    describe_doubt(result.log, result.doubtful, result.close_ups, report)
     if pictures := result.preview:
         caption = f"Source on the left, result on the right; {len(pictures)} frames."
         add_video(report, "interpolate/preview", "Source and result", pictures, result.fps, caption)

@@ -1,5 +1,6 @@
 """A result as people and programs get it: fields, figures, sentences, tables and pictures."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -18,14 +19,16 @@ class Item:
     rows: Rows = ()
     rate_fps: float = 0
     wide: bool = False
+    full_size: bool = False
+    """Whether a picture is shown pixel for pixel where there is room, and never enlarged."""
 
 
 @dataclass(frozen=True)
 class Spreadsheet:
     name: str
-    rows: Rows
+    rows: Iterable[Mapping[str, Any]]
     columns: tuple[str, ...] = ()
-    """For a table that may have no rows."""
+    """For a table that may have no rows, or too many to hold at once."""
 
 
 @dataclass
@@ -50,11 +53,19 @@ class Report:
         return self.folder / "media" / (key.replace("/", "_") + suffix)
 
     def picture(
-        self, key: str, title: str, png: bytes, caption: str = "", wide: bool = False
+        self,
+        key: str,
+        title: str,
+        png: bytes,
+        caption: str = "",
+        wide: bool = False,
+        full_size: bool = False,
     ) -> Path:
         path = self.media_path(key, ".png")
         path.write_bytes(png)
-        self.items.append(Item("picture", key, title, caption, path, wide=wide))
+        self.items.append(
+            Item("picture", key, title, caption, path, wide=wide, full_size=full_size)
+        )
         return path
 
     def video(self, key: str, title: str, path: Path, rate_fps: float, caption: str = "") -> None:

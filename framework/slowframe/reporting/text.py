@@ -1,7 +1,7 @@
 """Tables for the terminal and for spreadsheets, in which users' text stays text."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +30,11 @@ def text_table(rows: Rows) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def write_csv(path: Path, rows: Rows, columns: Sequence[str] = ()) -> None:
+def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> None:
+    if not columns:
+        columns = columns_of(rows := list(rows))
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
-        writer = csv.DictWriter(file, columns or columns_of(rows))
+        writer = csv.DictWriter(file, columns)
         writer.writeheader()
         writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
 

@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 
 from slowframe.errors import BadInput
-from slowframe.video.frame import Frame, PixelFormat
+from slowframe.video.frame import Frame, PixelFormat, despeckled
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,5 +84,6 @@ class Clip:
     def picture(self, frame: Frame, size: tuple[int, int] | None = None) -> np.ndarray:
         """Float RGB of one of this clip's frames for analysis, its levels stretched to [0, 1]."""
         low, high = self.levels
-        rgb = frame.rgb(size)
-        return rgb if (low, high) == (0, 1) else (rgb - np.float32(low)) / np.float32(high - low)
+        if (low, high) == (0, 1):
+            return frame.rgb(size)
+        return (despeckled(frame).rgb(size) - np.float32(low)) / np.float32(high - low)

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
+from typing import Literal
 
 import av
 import cv2
@@ -26,7 +27,13 @@ from slowframe.video.frame import (
 )
 
 _FRAMES_TO_JUDGE_INTERLACING = 30  # about a second, in which something will have moved
-_PROGRESSIVE_MAJORITY = 4  # a flag is overruled only clearly, since combing is worse than softness
+_MOST_COMBED = 0.25  # a flag is overruled only clearly, since combing is worse than softness
+_REPEATED_FIELD = 0.4  # of another field's squared change; a codec's noise keeps it from 0
+_INVERSE_TELECINE = (
+    ("fieldmatch", "combmatch=full:cthresh=14"),
+    ("bwdif", "mode=send_frame:deint=interlaced"),  # what an edit left without a partner
+    ("decimate", ""),
+)
 
 
 class VideoFile:
@@ -53,11 +60,14 @@ class VideoFile:
         self._turn = _turn_of(first)
         self._stored = _format_of(first, transposed=self._turn[0])
         self._format = replace(self._stored, pixel_aspect=1 / aspect if self._turn[0] else aspect)
-        if deinterlace is None:
-            deinterlace = first.interlaced_frame and not self._looks_progressive()
-        self.interlaced = deinterlace
-        self.pictures_per_frame = 2 if deinterlace and split_fields else 1
-        self.seekable &= not deinterlace
+        fields = self._judged_fields() if first.interlaced_frame and deinterlace is None else None
+        self.telecined = fields == "telecined"
+        self.interlaced = bool(deinterlace) or fields == "interlaced"
+        self.pictures_per_frame = 2 if self.interlaced and split_fields else 1
+        self._stored_fps = min(self.claimed_fps, default=Fraction(25))
+        if self.telecined:
+            self.claimed_fps = [self._stored_fps * Fraction(4, 5)]
+        self.seekable &= not (self.interlaced or self.telecined)
 
     def frames(self, from_s: Fraction = Fraction(0)) -> Iterator[tuple[Frame, bool]]:
         """Each picture and whether it is a key frame, starting at `from_s` or somewhat before."""
@@ -65,6 +75,8 @@ class VideoFile:
         if self.interlaced:
             mode = "send_field" if self.pictures_per_frame == 2 else "send_frame"
             pictures = filtered(pictures, ("bwdif", f"mode={mode}:deint=all"))
+        if self.telecined:
+            pictures = filtered(pictures, *_INVERSE_TELECINE, rate_fps=self._stored_fps)
         for picture in pictures:
             time_s = (picture.pts or 0) * (picture.time_base or self.tick_s) - self.origin_s
             if (picture.width, picture.height) != self._size:
@@ -132,11 +144,26 @@ class VideoFile:
             for frame in decoder.decode(None):
                 yield _stamped(frame, stamps)
 
-    def _looks_progressive(self) -> bool:
-        """Cameras often flag progressive pictures as interlaced."""
-        judged = filtered(islice(self._decoded(), _FRAMES_TO_JUDGE_INTERLACING), ("idet", ""))
+    def _judged_fields(self) -> Literal["progressive", "telecined", "interlaced"]:
+        """What pictures flagged as interlaced really are. Cameras flag progressive ones too."""
+        sample = list(islice(self._decoded(), _FRAMES_TO_JUDGE_INTERLACING))
+        if _repeats_fields(sample):
+            return "telecined"
+        judged = filtered(sample, ("idet", ""))
         votes = Counter(f.metadata.get("lavfi.idet.multiple.current_frame") for f in judged)
-        return votes["progressive"] > _PROGRESSIVE_MAJORITY * (votes["tff"] + votes["bff"])
+        clear = votes["tff"] + votes["bff"] < _MOST_COMBED * votes["progressive"]
+        return "progressive" if clear else "interlaced"
+
+
+def _repeats_fields(pictures: list[av.VideoFrame]) -> bool:
+    """Whether, at one place in every five, the top field changes far less than at the others."""
+    fields = [p.to_ndarray(format="gray")[::2] for p in pictures]
+    changes = [cv2.norm(a, b, cv2.NORM_L2SQR) for a, b in pairwise(fields)]
+    cycles = np.reshape(changes[: len(changes) // 5 * 5], (-1, 5))
+    if len(cycles) < 2:
+        return False
+    shares = np.sort(np.median(cycles / (cycles.sum(axis=1, keepdims=True) + 1), axis=0))
+    return bool(shares[0] < _REPEATED_FIELD * shares[1])
 
 
 def _stamped(frame: av.VideoFrame, stamps: list[int | None] | None) -> av.VideoFrame:

@@ -20,6 +20,7 @@ _EXACT = (
     | Interpolation.FULL_CHR_H_INT
     | Interpolation.FULL_CHR_H_INP
 )
+_AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _LUMA_WEIGHTS = {BT709: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
 
 
@@ -141,6 +142,22 @@ class Frame:
         dtype = self.format.dtype
         whole = [p if p.dtype == dtype else _rounded(p, self.format) for p in planes]
         return replace(self, planes=tuple(whole))
+
+
+def despeckled(frame: Frame) -> Frame:
+    """For analysis, without hot or dead pixels, which in 16-bit data can outshine the scene.
+
+    Such a pixel stands out from all its neighbours by more than the range of the whole picture.
+    """
+
+    def cleaned(plane: np.ndarray) -> np.ndarray:
+        level = cv2.min(cv2.max(plane, cv2.erode(plane, _AROUND)), cv2.dilate(plane, _AROUND))
+        low, high = cv2.minMaxLoc(level)[:2]
+        return np.where(cv2.absdiff(plane, level) > high - low, level, plane)
+
+    if frame.format.bits < 16 or min(frame.planes[-1].shape) < 3:
+        return frame
+    return replace(frame, planes=tuple(map(cleaned, frame.planes)))
 
 
 def to_bytes(rgb: np.ndarray) -> np.ndarray:

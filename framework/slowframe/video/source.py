@@ -20,7 +20,7 @@ from slowframe.video.arrays import FrameArray
 from slowframe.video.clip import Clip
 from slowframe.video.container import damaged, survey
 from slowframe.video.decode import VideoFile
-from slowframe.video.frame import Frame, PixelFormat
+from slowframe.video.frame import Frame, PixelFormat, despeckled
 from slowframe.video.scenes import SYNTHETIC_PREFIX, Scene
 from slowframe.video.timing import regularize
 
@@ -80,9 +80,14 @@ def open_source(
     given: Footage,
     reading: Reading,
     progress: Progress,
-    observe: Observer = lambda frame: None,
+    *observers: Observer,
 ) -> Source:
-    """Open a file, folder, array or scene. `observe` sees each frame, to save decoding again."""
+    """Open a file, folder, array or scene. `observers` see each frame, to save decoding again."""
+
+    def observe(frame: Frame) -> None:
+        for observer in observers:
+            observer(frame)
+
     if isinstance(given, FrameArray):
         return _open_pictures(given.pixels, len(given), "the array", reading, progress, observe)
     if isinstance(given, Scene):
@@ -172,6 +177,8 @@ def _open_video(path: Path, reading: Reading, progress: Progress, observe: Obser
         raise damaged(path, max(takewhile(lambda time_s: time_s <= breaks_s, whole_s), default=0))
     if file.interlaced:
         progress.note("The input is interlaced; the output is progressive.")
+    if file.telecined:
+        progress.note("The input is telecined film; its own frames and rate are restored.")
     whole = not reading.start_s and reading.end_s is None
     slack_s = min(file.tick_s / 2, Fraction(1, 1000))
     key_times_s: list[Fraction] = []
@@ -255,7 +262,7 @@ class _Inspection:
         if frame.format.alpha and not self._translucent:
             self._translucent = bool(frame.planes[3].min() < peak)
         if frame.format.bits == 16:
-            for plane in frame.planes[: 3 if frame.format.model == "rgb" else 1]:
+            for plane in despeckled(frame).planes[: 3 if frame.format.model == "rgb" else 1]:
                 self._low = min(self._low, float(plane.min() / peak))
                 self._high = max(self._high, float(plane.max() / peak))
 

@@ -8,6 +8,7 @@ from statistics import median_low
 _WHOLE_RATES = (24, 25, 30, 48, 50, 60, 120, 240)
 _COMMON_RATES = [*map(Fraction, _WHOLE_RATES), *(Fraction(r * 1000, 1001) for r in _WHOLE_RATES)]
 _SAME_RATE = Fraction(1, 20)  # a rate further than this from the median interval's is another one
+_FILM_FPS, _FIELDS_A_SECOND = Fraction(24000, 1001), Fraction(60000, 1001)
 _TIMES_TO_JUDGE = 5000  # by then, 30 and 29.97 frames a second are five frames apart
 
 
@@ -30,6 +31,9 @@ def regularize(
         if all(abs(time - index / rate) <= slack for index, time in enumerate(times)):
             return [index / rate for index in range(len(times))], rate
 
+    if _is_pulldown(times, tick_s):
+        return [index / _FILM_FPS for index in range(len(times))], _FILM_FPS
+
     def on_grid(time: Fraction, rate: Fraction) -> Fraction | None:
         nearest = round(time * rate) / rate
         return nearest if abs(time - nearest) <= slack else None
@@ -41,6 +45,17 @@ def regularize(
     )
     snapped = [on_grid(time, rate) or time for time in times]
     return (snapped if len(set(snapped)) == len(times) else times), rate
+
+
+def _is_pulldown(times_s: Sequence[Fraction], tick_s: Fraction) -> bool:
+    """Film on a DVD is stored whole, with times that show it for two and three fields in turn."""
+    fields = [round(time * _FIELDS_A_SECOND) for time in times_s]
+    steps = [after - before for before, after in pairwise(fields)]
+    return (
+        len(steps) > 4
+        and all({a, b} == {2, 3} for a, b in pairwise(steps))
+        and all(abs(t - f / _FIELDS_A_SECOND) <= tick_s for t, f in zip(times_s, fields))
+    )
 
 
 def clock_time(time_s: float | Fraction) -> str:

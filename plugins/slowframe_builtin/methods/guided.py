@@ -109,6 +109,11 @@ class _Fitted:
             weights, amount = (x[0].cpu().numpy() for x in self._chooser(*tensors, self._strength))
         if not np.isfinite(amount).all():
             raise FitFailed("The fit diverged: its weights are not numbers; lower lr=.")
+        weights += evidence.certain * (evidence.weights - weights)
+        if frames.exposure_changes(sides[0].position, sides[1].position):
+            # To prefer one side, or to add the frames beyond, would then change the brightness.
+            shares = weights.sum(axis=1) / (evidence.weights.sum(axis=1) + 1e-12)
+            return Layers.of(evidence, evidence.weights * shares[:, None], frames.field.cell_px)
         amount *= 4 * abs(sides[0].lag * sides[1].lag)  # nothing is added next to a source frame
         beyond = [side.position if side.beyond is None else side.beyond for side in sides]
         outer = Layers(beyond, amount * cues.outer_trust, cues.outer_offsets)

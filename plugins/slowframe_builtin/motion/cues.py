@@ -50,7 +50,7 @@ class Cues:
 
 
 def reversal() -> tuple[list[int], list[int]]:
-    """The order and the signs of the channels that turn cues into those of the gap run backwards."""
+    """The order and signs of the channels that turn cues into those of the gap run backwards."""
     other = dict(zip(_SIDES, _SIDES[::-1]))
     parts = (name.partition("_") for name in CUES)
     order = [CUES.index(other.get(side, side) + dash + rest) for side, dash, rest in parts]
@@ -107,7 +107,9 @@ def _of_side(
     if side.beyond is not None:
         onward = side.onward(velocity)
         onward_mismatch = _cells(warped(frames.flow(side.position, side.beyond), offset) - onward)
-        outer = difference(sample, warped(frames.pictures[side.beyond].coarse, offset + onward), size)
+        outer = difference(
+            sample, warped(frames.pictures[side.beyond].coarse, offset + onward), size
+        )
     return {
         "flow_mismatch": mismatch,
         "onward_mismatch": onward_mismatch,

@@ -9,7 +9,7 @@ from slowframe_builtin.motion.field import Neighbourhood
 from slowframe_builtin.motion.grid import blurred, difference, inside, length
 from slowframe_builtin.motion.guesses import Guesses
 
-_FLOOR_LEVELS = 2.0
+_FLOOR_LEVELS, _ALIKE_LEVELS = 2.0, 25.0
 _EDGE_ERROR, _EDGE_ERROR_PER_CELL, _UNSEEN_ERROR = 6, 1.4, 30
 
 
@@ -23,6 +23,13 @@ class Evidence:
     errors: np.ndarray
     weights: np.ndarray
     """Positive, and summing to 1 over guesses and sides."""
+
+    @property
+    def certain(self) -> np.ndarray | float:
+        """From 0 to 1: a mover is here, and looks the same in both frames. No fit may erase it."""
+        if self.guesses.cover is None:
+            return 0.0
+        return self.guesses.cover * np.exp(-np.square(blurred(self.errors[-1], 1) / _ALIKE_LEVELS))
 
 
 def weigh(frames: Neighbourhood, guesses: Guesses) -> Evidence:

@@ -13,12 +13,12 @@ _LEAST_CHANGE_LEVELS = 2.5  # below this, noise and occlusion shift the quantile
 def dimming(
     first: np.ndarray, second: np.ndarray, flow: np.ndarray
 ) -> tuple[int, np.ndarray] | None:
-    """Which of two RGBA pictures has more contrast, and a table of levels that dims it to the other.
+    """Which of two RGBA pictures has more contrast, and a table that dims it to the other.
 
     Only what both show is compared, so something bright that comes into view is no change.
     Dimming amplifies no noise, and also works against a black frame.
     """
-    seen = np.uint8(inside(flow) > 0.5)
+    seen = (inside(flow) > 0.5).astype(np.uint8)
     if not seen.any():
         return None
     levels = [_quantiles(gray(picture), seen) for picture in (first, warped(second, flow))]
@@ -28,7 +28,7 @@ def dimming(
     source, target = levels[brighter], levels[1 - brighter]
     gain = (target.std() + 1e-3) / (source.std() + 1e-3)
     table = target.mean() + gain * (np.arange(256) - source.mean())
-    return brighter, np.uint8(table.round().clip(0, 255))
+    return brighter, table.round().clip(0, 255).astype(np.uint8)
 
 
 def _quantiles(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:

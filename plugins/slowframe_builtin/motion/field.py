@@ -119,8 +119,10 @@ class Neighbourhood:
         return self._matched(first, second) or (self.pictures[first], self.pictures[second])
 
     def flow(self, first: int, second: int, search: int = 0) -> np.ndarray:
-        matched = self._matched(min(first, second), max(first, second)) is not None
-        return self._flow(first, second, search, matched)
+        return self._flow(first, second, search, self.exposure_changes(first, second))
+
+    def exposure_changes(self, first: int, second: int) -> bool:
+        return self._matched(min(first, second), max(first, second)) is not None
 
     @once
     def _matched(self, first: int, second: int) -> tuple[Pictures, Pictures] | None:

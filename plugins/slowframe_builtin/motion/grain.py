@@ -17,7 +17,7 @@ _CAP = 2  # times the usual size of the detail: what is larger is an edge
 
 def grain_map(plane: np.ndarray) -> np.ndarray:
     """The mean size of the finest detail around each patch of a plane."""
-    return _strength(_detail(np.float32(plane)))
+    return _strength(_detail(plane.astype(np.float32)))
 
 
 def regrained(plane: np.ndarray, wanted: np.ndarray) -> np.ndarray:

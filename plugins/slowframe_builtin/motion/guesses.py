@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from slowframe.video.warp import warped
 from slowframe_builtin.motion.field import Neighbourhood, once
-from slowframe_builtin.motion.grid import length, scaled
+from slowframe_builtin.motion.grid import blurred, length, scaled, unweighted
 from slowframe_builtin.motion.movers import backdrop_flow
 from slowframe_builtin.motion.transport import Movers, matched_movers, splatted
 
@@ -15,6 +16,7 @@ REACH = 3
 _CAMERA_TAPS = (0.01, -0.025, 0.03, 0.03, -0.025, 0.01)
 _LONE_ACCELERATION, _UNSEEN_CAMERA = 0.6, 0.3
 _SLOWER = 0.6  # the guess that stands in where a shot has no neighbouring gap
+_SHARP_TURN, _SHARP_TURN_CELLS = 0.8, 2  # a change of velocity in one gap: a share of it, and more
 _MOST_COVER = 0.97  # so that the other guesses keep some weight for a fit to raise
 
 
@@ -61,8 +63,13 @@ def search_gap(frames: Neighbourhood, first: int, second: int) -> None:
         matched_movers(frames, first, second)
 
 
-def make_guesses(frames: Neighbourhood, first: int, second: int, share: float) -> Guesses:
-    """Each search both ways, the neighbouring gaps' motion continued, none, and the movers'."""
+def make_guesses(
+    frames: Neighbourhood, first: int, second: int, share: float, curved: bool = True
+) -> Guesses:
+    """Each search both ways, the neighbouring gaps' motion continued, none, and the movers'.
+
+    Movers get `curved` paths of their own, for which the neighbouring gaps are matched too.
+    """
     search_gap(frames, first, second)
     effort, velocities = frames.field.effort, []
     for search in range(len(effort.searches)):
@@ -83,9 +90,28 @@ def make_guesses(frames: Neighbourhood, first: int, second: int, share: float) -
         return Guesses(sides, velocities, bends)
     backdrop = (backdrop_flow(frames, first, second) - backdrop_flow(frames, second, first)) / 2
     movers = matched_movers(frames, first, second)
-    velocity, mass = splatted(movers, share, backdrop)
-    cover = (2 * mass - 0.1).clip(0, _MOST_COVER)
-    return Guesses(sides, [*velocities, velocity], [*bends, bend], movers, cover)
+    own = [
+        _mover_acceleration(frames, s, m) if curved else s.acceleration
+        for s, m in zip(sides, movers)
+    ]
+    velocity, curve, mass = splatted(movers, [share * (1 - share) / 2 * a for a in own], share)
+    far = np.uint8(blurred(mass, 1.5) < 1e-3)
+    velocities.append(cv2.copyTo(backdrop, far, velocity))
+    bends.append(cv2.copyTo(bend, far, curve))
+    return Guesses(sides, velocities, bends, movers, (2 * mass - 0.1).clip(0, _MOST_COVER))
+
+
+def _mover_acceleration(frames: Neighbourhood, side: Side, movers: Movers) -> np.ndarray:
+    """From their matches in both neighbouring frames. A sharp turn is a bounce or a false match."""
+    if side.beyond is None:
+        return side.acceleration
+    ends, reach = sorted((side.position, side.beyond)), abs(side.stride)
+    onward = matched_movers(frames, *ends)[ends.index(side.position)]
+    found = (movers.flow + onward.flow / reach) * (2 / (1 + reach))
+    turn = length(found) / (_SHARP_TURN * length(movers.flow) + _SHARP_TURN_CELLS)
+    trust = onward.mass * np.exp(-np.square(np.square(turn)))
+    weighted = cv2.merge([*cv2.split(scaled(found - side.acceleration, trust)), trust])
+    return side.acceleration + unweighted(blurred(weighted, 1.5), 0.02)
 
 
 def _continued(frames: Neighbourhood, side: Side, searched: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ import numpy as np
 from slowframe_builtin.motion.lanczos import LONGEST_RUN, PHASES, TAPS, add_run, lanczos_table
 
 _TABLE = lanczos_table().ravel()
-_NEGLIGIBLE, _MERGE_CELLS, _RUN_SLACK_CELLS = 0.04, 0.12, 0.1
+_MERGE_CELLS, _RUN_SLACK_CELLS = 0.12, 0.1
+_NEGLIGIBLE_SHARE, _NEGLIGIBLE = 0.08, 0.01  # of its source frame's weight, and of all
 _MARGIN = LONGEST_RUN + TAPS
 # `_nrt=False` below turns off the counting of references to arrays, a third of the time.
 
@@ -54,17 +55,31 @@ def _gather(
     kept: np.ndarray,
     kept_sources: np.ndarray,
     used: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
-    """For each cell below a row of the grid, keep the corners of the layers that matter."""
+    """For each cell below a row of the grid, keep the corners of the layers that matter.
+
+    Each source frame keeps its weight, or a fade would lose its pace.
+    """
     rows, columns, count, _ = layers.shape
     ys = max(row, 0), min(row + 1, rows - 1)
+    share = min(_NEGLIGIBLE_SHARE, 1.5 / count)  # so that each source keeps some layer
     for cell in range(columns + 1):
         xs, new = (max(cell - 1, 0), min(cell, columns - 1)), 0
-        for layer in range(count):
-            heaviest = np.float32(0)
+        for source in range(len(totals)):
             for corner in range(4):
-                heaviest = max(heaviest, abs(layers[ys[corner >> 1], xs[corner & 1], layer, 0]))
-            if heaviest < _NEGLIGIBLE and merge > 0:
+                totals[source, corner, 0] = 0
+                totals[source, corner, 1] = 0
+        for layer in range(count):
+            for corner in range(4):
+                weight = layers[ys[corner >> 1], xs[corner & 1], layer, 0]
+                totals[sources[layer], corner, 0] += weight
+        for layer in range(count):
+            matters = merge == 0
+            for corner in range(4):
+                least = max(share * abs(totals[sources[layer], corner, 0]), _NEGLIGIBLE)
+                matters |= abs(layers[ys[corner >> 1], xs[corner & 1], layer, 0]) > least
+            if not matters:
                 continue
             for corner in range(4):
                 for part in range(3):
@@ -83,6 +98,12 @@ def _gather(
         for corner in range(4):  # what was dropped goes to the rest
             total = np.float32(0)
             for layer in range(new):
+                totals[kept_sources[cell, layer], corner, 1] += kept[cell, layer, corner, 0]
+            for layer in range(new):
+                source = kept_sources[cell, layer]
+                left = totals[source, corner, 1]
+                if abs(left) > _NEGLIGIBLE:
+                    kept[cell, layer, corner, 0] *= totals[source, corner, 0] / left
                 total += kept[cell, layer, corner, 0]
             for layer in range(new):
                 kept[cell, layer, corner, 0] /= total
@@ -122,8 +143,9 @@ def _accumulate(
     merge, slack = np.float32(quick * _MERGE_CELLS), np.float32(quick * _RUN_SLACK_CELLS)
     kept = np.empty((columns + 1, count, 4, 3), np.float32)
     kept_sources, used = np.empty((columns + 1, count), np.intp), np.empty(columns + 1, np.intp)
+    totals = np.empty((len(pixels), 4, 2), np.float32)  # by source and corner: all, and the kept
     for row in range(-1, rows):
-        _gather(layers, sources, row, merge, kept, kept_sources, used)
+        _gather(layers, sources, row, merge, kept, kept_sources, used, totals)
         for plane in range(len(shapes)):
             _paint(
                 pixels,

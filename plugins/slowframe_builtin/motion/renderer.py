@@ -12,17 +12,18 @@ import numpy as np
 
 from slowframe.parallel import WORKERS, ordered_map
 from slowframe.video.clip import Clip
-from slowframe.video.frame import Frame
-from slowframe.video.warp import warped, flow_for
+from slowframe.video.frame import Frame, despeckled
+from slowframe.video.warp import flow_for, warped
 from slowframe_builtin.motion.evidence import Evidence, weigh
 from slowframe_builtin.motion.field import Effort, Field, Neighbourhood
 from slowframe_builtin.motion.grain import grain_map, regrained
 from slowframe_builtin.motion.guesses import REACH, make_guesses, search_gap
 from slowframe_builtin.motion.kernel import warp_and_sum
+from slowframe_builtin.motion.overlay import find_overlay
 from slowframe_builtin.motion.synthesis import Layers, Warp
 
 Work = tuple[Neighbourhood, dict[int, Frame], int, float, Fraction]
-_MOST_GAPS_AHEAD = 80  # each holds about four megabytes
+_MOST_GAPS_AHEAD = 112  # each holds about four megabytes
 
 
 def unfitted(frames: Neighbourhood, evidence: Evidence) -> Layers:
@@ -43,7 +44,7 @@ class MotionRenderer:
             for time_s in times_s:
                 first, share = shot.locate(time_s)
                 around = motion.load(_around(first))
-                near = {p: shot[p] for p in range(first - 1, first + 3) if p in around.pictures}
+                near = {p: shot[p] for p in around.pictures}
                 yield around, near, first, share, time_s
 
         return ordered_map(self._frame, loaded())
@@ -76,7 +77,10 @@ class MotionRenderer:
         if not 0 < share < 1:
             return frames[first + (share >= 1)].at(time_s)
         evidence = weigh(around, make_guesses(around, first, first + 1, share))
-        planes = self.choose(around, evidence).summed(frames, self.warp)
+        results = around.pictures[first].results
+        overlay = results.get(find_overlay, lambda: find_overlay(around, frames, first))
+        sources = frames | overlay.lifted if overlay else frames
+        planes = self.choose(around, evidence).summed(sources, self.warp)
         for index in range(3 if frames[first].format.model == "rgb" else 1):
             grains = [_grain(around, frames[p], p, index) for p in (first, first + 1)]
             before, after = (
@@ -84,6 +88,8 @@ class MotionRenderer:
                 for grain, offset in zip(grains, evidence.offsets[0])
             )
             planes[index] = regrained(planes[index], (1 - share) * before + share * after)
+        if overlay:
+            overlay.laid_over(planes, (frames[first], frames[first + 1]), share)
         return frames[first].with_planes(planes).at(time_s)
 
 
@@ -93,4 +99,4 @@ def _around(first: int) -> range:
 
 def _grain(around: Neighbourhood, frame: Frame, position: int, plane: int) -> np.ndarray:
     results = around.pictures[position].results
-    return results.get((grain_map, plane), lambda: grain_map(frame.planes[plane]))
+    return results.get((grain_map, plane), lambda: grain_map(despeckled(frame).planes[plane]))

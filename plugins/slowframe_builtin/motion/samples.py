@@ -20,7 +20,7 @@ from slowframe_builtin.motion.guesses import make_guesses
 _BURST = 4
 _FULL_SIZE_EVERY = 3
 _UNSHAKE_PX = 3
-_SHARES = (0.2, 0.5, 0.8)  # of the gap; real samples show only its middle
+_SHARES = (0.5, 0.25, 0.5, 0.75)  # of the gap; real samples show only its middle
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def synthetic_samples(
 def _sample(
     frames: Neighbourhood, gap: tuple[int, int, float], truth: np.ndarray, unshake: bool
 ) -> TrainingSample:
-    evidence = weigh(frames, make_guesses(frames, *gap))
+    evidence = weigh(frames, make_guesses(frames, *gap, curved=False))  # a third of the matching
     cues, sides, size = describe(frames, evidence), evidence.guesses.sides, frames.field.size
 
     def seen(position: int, offset: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ def transported(
     """Sinkhorn's iteration (Cuturi, 2013) on the kernel exp(−cost), with slack on both sides.
 
     A link costs |Δfeatures|² + |Δplace − expected|² / 2σ². `targets` must be sorted by y. For the
-    sources and for the targets, each row returned is (m·dx, m·dy, m) of the mass m that was matched.
+    sources and for the targets, each row returned is (m·dx, m·dy, m) of its matched mass m.
     """
     starts, ends, kernel = _links(sources, targets, expected, sigma)
     u, v = np.ones(len(sources), np.float32), targets[:, MASS].copy()
@@ -50,7 +50,7 @@ def transported(
 def _links(
     sources: np.ndarray, targets: np.ndarray, expected: np.ndarray, sigma: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sparse kernel by rows: where each source's links start, their targets and their values."""
+    """The sparse kernel by rows: where each source's links start, their targets and values."""
     starts, count = np.zeros(len(sources) + 1, np.uint32), 0
     ends = np.empty(len(sources) * _MEAN_LINKS, np.uint32)
     kernel = np.empty(len(ends), np.float32)

@@ -10,7 +10,7 @@ from slowframe.video.frame import Frame
 from slowframe_builtin.motion.evidence import Evidence
 
 Warp = Callable[[Sequence[Sequence[np.ndarray]], np.ndarray, np.ndarray], list[np.ndarray]]
-_CELLS_PX, _POWERS = (2, 6), (1, 2)
+_CELLS_PX, _POWERS = (2, 6), (1, 1.7)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A guess is judged by how well its two samples agree, and backdrop agrees with ba
 else charges a guess for leaving a ball or an arm unexplained.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -67,23 +68,26 @@ def matched_movers(frames: Neighbourhood, first: int, second: int) -> tuple[Move
 
 
 def splatted(
-    movers: tuple[Movers, Movers], share: float, otherwise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The velocity and the mass of the movers that are at each place after `share` of the gap."""
-    size, places, values = otherwise.shape[1::-1], [], []
-    for side, gone, sign in zip(movers, (share, 1 - share), (1, -1)):
+    movers: tuple[Movers, Movers], bends: Sequence[np.ndarray], share: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The velocity, bend and mass of the movers that are at each place after `share` of the gap.
+
+    `bends` says how far each frame's movers then are from their straight path, turned round.
+    """
+    size, places, values = bends[0].shape[1::-1], [], []
+    for side, bend, gone, sign in zip(movers, bends, (share, 1 - share), (1, -1)):
         ys, xs = np.nonzero(side.mass > 0.02)
-        flow, mass = side.flow[ys, xs], (1 - gone) * side.mass[ys, xs, None]
-        place = (np.column_stack([xs, ys]) + gone * flow).clip(0, np.array(size) - 1.001)
+        flow, bend, mass = side.flow[ys, xs], bend[ys, xs], (1 - gone) * side.mass[ys, xs, None]
+        place = (np.column_stack([xs, ys]) + gone * flow - bend).clip(0, np.array(size) - 1.001)
         for corner in ((0, 0), (0, 1), (1, 0), (1, 1)):
             places.append(np.floor(place) + corner)
             across, down = (1 - np.abs(place - places[-1])).T
             weight = mass * (across * down)[:, None]
-            values.append(np.hstack([sign * flow * weight, weight]))
-    arrived = blurred(_scattered(2 * np.vstack(places), np.vstack(values), size), 0.6)
-    mass = cv2.extractChannel(arrived, MASS)
-    velocity = unweighted(arrived + 0.01 * blurred(arrived, 2.5), 1e-7)
-    return cv2.copyTo(otherwise, np.uint8(blurred(mass, 1.5) < 1e-3), velocity), mass
+            values.append(np.hstack([sign * flow * weight, weight, bend * weight, weight]))
+    where, sums = 2 * np.vstack(places), np.hsplit(np.vstack(values), 2)
+    arrived = [blurred(_scattered(where, part, size), 0.6) for part in sums]
+    velocity, bend = (unweighted(part + 0.01 * blurred(part, 2.5), 1e-7) for part in arrived)
+    return velocity, bend, cv2.extractChannel(arrived[0], MASS)
 
 
 def _points(mask: np.ndarray, picture: np.ndarray, blocks: set[int]) -> dict[int, np.ndarray]:

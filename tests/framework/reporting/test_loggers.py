@@ -29,7 +29,7 @@ def rows_of(folder):
 
 def test_csv_has_each_loss_term_the_monitors_rate_and_the_scores(evaluate):
     monitor = f"trainer.callbacks=[{{_target_:{CALLBACKS}.LearningRateMonitor}}]"
-    made = evaluate("steps=6", "loss=paper", "schedule=halving", "logger=csv", monitor)
+    made = evaluate("steps=6", "lr=0.01", "loss=paper", "schedule=halving", "logger=csv", monitor)
     rows = rows_of(made.folder)
     fit = [row for row in rows if "fit/loss" in row]
     assert [row["fit/step"] for row in fit] == [1, 2, 3, 4, 5, 6]

@@ -204,3 +204,21 @@ def test_crf_trades_size(slow, tmp_path):
     slow(folder, "coarse.mp4", "crf=40")
     assert (tmp_path / "fine.mp4").stat().st_size > 2 * (tmp_path / "coarse.mp4").stat().st_size
     assert decoded("fine.mp4")[0].format.name == "yuv420p"
+
+
+def test_telecined_film_gets_its_own_frames_back(slow):
+    film = pan(3 * np.arange(16), (128, 96))
+    fields = np.repeat(np.arange(16), [2, 3] * 8).reshape(-1, 2)
+    woven = film[fields[:, 0]]
+    woven[:, 1::2] = film[fields[:, 1], 1::2]
+    options = {"crf": "4", "x264-params": "tff=1"}
+    write_video("in.mp4", woven, "30000/1001", pix_fmt="yuv422p", options=options)
+    assert slow("in.mp4", "out/", "slow=1").result["fps"] == pytest.approx(24000 / 1001)
+    assert psnr(read_folder("out"), film) > 38
+
+
+def test_film_that_is_stamped_for_two_and_three_fields_is_even(slow):
+    ticks = [round(field * 1001 / 60) for field in np.cumsum([0, *[2, 3] * 5])]
+    write_video("in.mkv", film := pan(11), 30, ticks=ticks)
+    assert slow("in.mkv", "out/", "slow=1").result["fps"] == pytest.approx(24000 / 1001)
+    assert psnr(read_folder("out"), film) > 38

@@ -1,0 +1,97 @@
+"""What the eye follows is whole, and on its path, at every time in a gap."""
+
+import cv2
+import numpy as np
+import pytest
+
+import slowframe
+from media import pan, psnr, texture
+from slowframe_builtin.methods.guided_module import Chooser
+
+SLOW = 4
+TIMES = np.arange(6 * SLOW + 1) / SLOW
+Y, X = np.mgrid[:120, :200]
+GROUND = 40 + 0.3 * texture(120, 200, cell=4)
+
+
+def ball(x, y):
+    return (4.5 - np.hypot(X - x, Y - y)).clip(0, 1)
+
+
+def arm(angle):
+    along = (X - 100) * np.cos(angle) + (110 - Y) * np.sin(angle)
+    across = (X - 100) * np.sin(angle) - (110 - Y) * np.cos(angle)
+    return np.minimum(4 - abs(across), 45 - abs(along - 45)).clip(0, 1)
+
+
+def restored(truth, *words):
+    return slowframe.interpolate(truth[::SLOW], slow=SLOW, overrides=words)[: len(truth)]
+
+
+@pytest.mark.parametrize("steps", [0, 60])
+@pytest.mark.parametrize(
+    "cover",
+    [
+        lambda t: ball(20 + 22 * t, 40 + 5 * t),
+        lambda t: ball(30 + 22 * t, 20 + 6 * (t - 3) ** 2),
+        lambda t: arm(0.8 + 0.25 * t),
+    ],
+    ids=["ball", "thrown ball", "arm"],
+)
+def test_a_mover_is_on_its_path(cover, steps):
+    covers = np.stack([cover(t) for t in TIMES])
+    truth = np.uint8(GROUND + covers[..., None] * (235 - GROUND))
+    made = restored(truth, f"steps={steps}")
+    present = [
+        ((m - GROUND) / (235 - GROUND))[c > 0.9].mean() for m, c in zip(made, covers, strict=True)
+    ]
+    assert min(present[SLOW:-SLOW]) > 0.8
+
+
+@pytest.mark.parametrize("method", ["flow", "guided"])
+def test_lettering_stays_whole_and_leaves_no_ghost(method):
+    words = cv2.putText(np.zeros((96, 160), np.uint8), "LIVE 2:1", (20, 50), 0, 0.6, 1) > 0
+    scene = pan(8 * TIMES, (160, 96))
+    truth = np.where(words[..., None], np.uint8(255), scene)
+    made = restored(truth, f"method={method}", "steps=0")
+    assert (made[:, words] > 240).mean() > 0.99
+    beside = cv2.dilate(np.uint8(words), np.ones((3, 17))) > cv2.dilate(np.uint8(words), None)
+    assert (made[:, beside] > scene[:, beside] + 40.0).mean() < 0.01
+
+
+def test_a_fade_keeps_its_pace():
+    truth = np.uint8(np.rint(3 * GROUND.clip(0, 85) * (0.2 + TIMES / 8)[:, None, None, None]))
+    assert psnr(restored(truth, "steps=60"), truth) > 50
+
+
+@pytest.mark.parametrize("speed", [0.3, 6])
+def test_a_hot_pixel_stays_where_it_is(speed):
+    truth = pan(speed * TIMES, (128, 64))[..., 0].astype(np.uint16) + 1000
+    clean = restored(truth, "method=flow")
+    truth[:, 30, 60] = 65535
+    made = restored(truth, "method=flow")
+    assert (made[:, 30, 60] == 65535).all()
+    made[:, 30, 60] = clean[:, 30, 60]
+    assert psnr(made, clean) > 48
+
+
+def test_no_held_out_frame_is_trained_on_at_any_size(monkeypatch):
+    """Each frame has a colour of its own, by which its samples are known."""
+    seen = {"train": set(), "score": set()}
+    train_on, errors = Chooser.train_on, Chooser.errors
+
+    def training(self, real, synthetic):
+        seen["train"] |= {round(sample.truth[2].mean()) for sample in real}
+        train_on(self, real, synthetic)
+
+    def scoring(self, sample, strength):
+        seen["score"].add(round(sample.truth[2].mean()))
+        return errors(self, sample, strength)
+
+    monkeypatch.setattr(Chooser, "train_on", training)
+    monkeypatch.setattr(Chooser, "errors", scoring)
+    frames = pan(18)
+    frames[..., 2] = 100 + 3 * np.arange(18)[:, None, None]
+    slowframe.interpolate(frames, overrides=["steps=1"])
+    assert len(seen["score"]) == 2 and len(seen["train"]) == 14
+    assert not seen["score"] & seen["train"]
