@@ -25,3 +25,11 @@ def check_length(frames: int) -> None:
             f"{frames:,} frames are over the limit of {MAX_FRAMES:,}; "
             "lower slow= or fps=, or pick a stretch with start= and end=."
         )
+
+
+def check_template_input(frames: float) -> None:
+    if frames > MAX_TEMPLATE_INPUT_FRAMES:
+        raise BadInput(
+            f"A template takes {MAX_TEMPLATE_INPUT_FRAMES:,} frames at most; "
+            "pick a stretch with start= and end=."
+        )

@@ -9,6 +9,7 @@ import slowframe
 from media import BIKES, CARPHONE, pan, psnr, read_folder, read_video, texture, write_folder
 from slowframe.evaluation.appearance import pulse
 from slowframe_builtin.motion import kernel, torch_kernel
+from slowframe_builtin.motion.compiled import compiled
 
 INNER = np.s_[:, 4:-4, 12:-12]
 
@@ -100,3 +101,9 @@ def test_the_torch_twin_agrees_with_the_kernel(seed):
     exact, quick = (kernel.warp_and_sum(*arguments, exact) for exact in (True, False))
     for twin, *ours in zip(twins, exact, quick, strict=True):
         assert psnr(twin / scale, ours[0] / scale) > 60 and psnr(twin / scale, ours[1] / scale) > 33
+
+
+def test_compiling_needs_no_folder_to_cache_in():
+    scope = {}
+    exec("def doubled(x): return 2 * x", scope)  # numba finds no folder for a function with no file
+    assert compiled(scope["doubled"])(21) == 42

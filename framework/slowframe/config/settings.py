@@ -12,8 +12,9 @@ from slowframe.errors import BadInput
 from slowframe.limits import MAX_FACTOR, MAX_RATE_FPS, MAX_SIDE_PX
 from slowframe.video.frame import PixelFormat
 from slowframe.video.output import Output
+from slowframe.video.reading import Reading
 from slowframe.video.scenes import STUDY_SIDE_PX, SYNTHETIC_PREFIX, Scene
-from slowframe.video.source import Footage, Reading
+from slowframe.video.source import Footage
 
 Rate = Annotated[Fraction, exact(Fraction(1, 1000), MAX_RATE_FPS)]
 Factor = Annotated[Fraction, exact(Fraction(1, MAX_FACTOR), MAX_FACTOR)]
@@ -74,10 +75,10 @@ class InputSettings(Settings, frozen=True):
         chosen = {key: value for key, value in self.scene if value is not None}
         return replace(Scene.named(name.removeprefix(SYNTHETIC_PREFIX)), **chosen)
 
-    def reading(self, split_fields: bool = False) -> Reading:
+    def reading(self) -> Reading:
         deinterlace = {"auto": None, "true": True, "false": False}[self.deinterlace]
         start_s = self.start or Fraction(0)
-        return Reading(start_s, self.end, self.input_fps, deinterlace, split_fields)
+        return Reading(start_s, self.end, self.input_fps, deinterlace)
 
 
 class OutputSettings(Settings, frozen=True):

@@ -16,7 +16,7 @@ from slowframe.interpolation.mismatch import quick_flow
 from slowframe.interpolation.plan import Plan
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, despeckled, fitted_size, resized
-from slowframe.video.source import Source
+from slowframe.video.reading import Source
 from slowframe.video.warp import pixel_grid, warped
 
 HIGH_DOUBT = 0.15

@@ -25,8 +25,9 @@ from slowframe.jobs.job import Job
 from slowframe.reporting.evaluation import describe_benchmark
 from slowframe.run import Run
 from slowframe.video.clip import Clip
+from slowframe.video.reading import Observer, Source
 from slowframe.video.scenes import Scene
-from slowframe.video.source import Observer, Source, open_source
+from slowframe.video.source import open_source
 
 Rows = Iterator[dict[str, Any]]
 _DEFAULT_INPUT = "synthetic:demo"

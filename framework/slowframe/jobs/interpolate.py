@@ -23,16 +23,19 @@ from slowframe.interpolation.scan import Scan, Shots
 from slowframe.interpolation.stream import stream_frames
 from slowframe.interpolation.timemap import Ramp, TimeMap
 from slowframe.jobs.job import Job
+from slowframe.limits import check_length
 from slowframe.reporting.doubt import CloseUps
 from slowframe.reporting.interpolation import describe
 from slowframe.reporting.preview import MOST_FRAMES, SideBySide
 from slowframe.run import Run
-from slowframe.video.arrays import FrameArray, collected
+from slowframe.video.arrays import collected
 from slowframe.video.audio import Soundtrack
+from slowframe.video.carried import Carried
 from slowframe.video.codecs import CONTAINERS
 from slowframe.video.frame import Frame
 from slowframe.video.output import Output
-from slowframe.video.source import Footage, Source, open_source
+from slowframe.video.reading import Reading, Source
+from slowframe.video.source import Footage, open_source
 from slowframe.video.timing import clock_time
 from slowframe.video.work_folder import work_folder
 
@@ -78,6 +81,19 @@ class InterpolateSettings(InputSettings, OutputSettings, frozen=True):
         """A saved fit brings its own method."""
         return super().keys_used() - {"method" if self.load_fit else "trainer"}
 
+    def reading_for(self, with_sound: bool, frame_after: bool) -> Reading:
+        def check_extent(frames: int, length_s: Fraction) -> None:
+            least = self.factor * min([Fraction(1), *(factor for *_, factor in self.ramp or [])])
+            check_length(int(least * (self.fps * length_s if self.fps else frames)))
+
+        return replace(
+            self.reading(),
+            split_fields=True,
+            sound=with_sound and self.audio == "keep",
+            frame_after=frame_after and not self.extrapolate,
+            check_extent=check_extent,
+        )
+
     @property
     def factor(self) -> Fraction:
         return self.slow or Fraction(1 if self.fps or self.ramp else 2)
@@ -99,7 +115,9 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
     run.fits = FitStore(saved=saved)
 
     scan, errors = Scan(find_cuts=settings.cuts == "hold"), GapErrors()
-    reading = settings.reading(split_fields=True)
+    with_sound = output.suffix in CONTAINERS if output else run.folder is not None
+    # A fit of version 1 has no network for a window that reaches past the stretch.
+    reading = settings.reading_for(with_sound, frame_after=run.fits.format_version > 1)
     source = open_source(footage, reading, run, scan.observe, errors.observe)
     shots = scan.shots(source.clip, source.interval_s, settings.repeats == "remake")
     output = output or settings.default_output(run.folder, source.clip.format)
@@ -111,15 +129,16 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
         output.usable_rate(rate_fps, run) if output else rate_fps,
         settings.extrapolate > 0,
     )
+    cuts = [cut for cut in shots.cuts if cut < source.frames]
     log = FrameLog(source, shots.clips, plan, errors.gaps)
     result = Interpolation(
         method=chosen.name,
-        input_frames=len(source.clip),
+        input_frames=source.frames,
         frames=plan.count,
         fps=plan.rate_fps,
         duration_s=plan.duration_s,
-        cuts=shots.cuts,
-        cuts_s=[source.input_time(source.clip.times_s[cut]) for cut in shots.cuts],
+        cuts=cuts,
+        cuts_s=[source.input_time(source.clip.times_s[cut]) for cut in cuts],
         repeats=shots.repeats,
         log=log,
         doubtful=log.most_doubtful(_DOUBTFUL_PLACES),
@@ -153,11 +172,13 @@ class _Rendering:
         return replace(result, pixels=pixels)
 
     def into_file(self, output: Output, result: Interpolation) -> Interpolation:
-        run, plan, sound = self.run, self.plan, self._sound(output)
+        run, plan, sound = self.run, self.plan, self._soundtrack()
         preview = SideBySide(self.source.clip, self._preview_start()) if run.folder else None
         close_ups = CloseUps(result.log, result.doubtful if run.folder else ())
         with work_folder(output.path, self._resume_key(output)) as folder:
-            sink = output.sink(folder, self.source.clip, plan.rate_fps, plan.count, run)
+            sink = output.sink(
+                folder, self.source.clip, plan.rate_fps, plan.count, run, self._carried()
+            )
             run.fits = replace(run.fits, folder=folder / "fit")
             if first := sink.stored():
                 run.note(f"Resuming at frame {first} of {plan.count}.")
@@ -190,12 +211,8 @@ class _Rendering:
         """Of all that shapes the frames: the settings, the input's content and any saved fit."""
         keys = sorted(self.settings.keys_used() - _NOT_IN_THE_FRAMES)
         values = {key: getattr(self.settings, key) for key in keys} | {"type": output.suffix}
-        if isinstance(self.footage, FrameArray):
-            values["input"] = self.footage.digest()
-        elif not isinstance(self.footage, Path):
-            values["input"] = self.footage
-        fit_files = self.run.fits.saved.files() if self.run.fits.saved else []
-        return work_key([*self.source.files, *fit_files], values)
+        values["input"] = self.source.clip.size, self.source.clip.format, self.source.checksums
+        return work_key(self.run.fits.saved.files() if self.run.fits.saved else [], values)
 
     def _preview_start(self) -> int:
         starts_s = [max(ramp.start_s, Fraction(0)) for ramp in _ramps(self.settings, self.source)]
@@ -203,11 +220,18 @@ class _Rendering:
         first = int(first_s * self.plan.rate_fps) - _LEAD_IN_FRAMES
         return max(0, min(first, self.plan.count - MOST_FRAMES))
 
-    def _sound(self, output: Output) -> Soundtrack | None:
-        if self.source.audio is None or self.settings.audio == "none":
-            return None
-        if output.suffix not in CONTAINERS:
-            self.run.note("This type of output has no sound.")
+    def _carried(self) -> Carried:
+        """With the real time from one output frame to the next."""
+        source, interval_s = self.source, None
+        if (source.rate_origin or source.capture_fps) and not self.settings.ramp:
+            speed = source.rate_fps / (source.capture_fps or source.rate_fps)
+            interval_s = speed / self.settings.factor / self.plan.rate_fps
+        unheard = source.has_sound and self.settings.audio == "keep" and source.sound is None
+        others = ("sound",) * unheard + source.carried.others
+        return replace(source.carried, interval_s=interval_s, others=others)
+
+    def _soundtrack(self) -> Soundtrack | None:
+        if self.source.sound is None:
             return None
         time_map, scale = self.plan.time_map, self.source.time_scale
 
@@ -215,9 +239,7 @@ class _Rendering:
             return float(time_map.source_time(Fraction(output_s)) / scale)
 
         follow = None if time_map.is_uniform(1 / scale) else source_time
-        sound = Soundtrack(*self.source.audio, self.plan.duration_s, follow)
-        sound.check(self.run)
-        return sound
+        return Soundtrack(self.source.sound, self.plan.duration_s, follow)
 
     def _save_fit(self, fitted: Path) -> Path | None:
         if self.settings.save_fit is None:

@@ -15,7 +15,7 @@ from slowframe.contracts import Cycles, Recipe, Recording
 from slowframe.errors import BadInput, NotPeriodic
 from slowframe.interpolation.scan import Scan
 from slowframe.jobs.job import Job
-from slowframe.limits import MAX_TEMPLATE_FRAMES
+from slowframe.limits import MAX_TEMPLATE_FRAMES, check_template_input
 from slowframe.reporting.preview import loop_preview
 from slowframe.reporting.template import describe
 from slowframe.run import Run
@@ -26,8 +26,10 @@ from slowframe.templates.result import Ingredients, Tally, Template
 from slowframe.templates.signals.recording import record_clip, record_signal
 from slowframe.templates.study import CaptureRate, Samples, Study, phase_error_deg, study
 from slowframe.video.arrays import FrameArray, collected
+from slowframe.video.carried import Carried
+from slowframe.video.reading import Source
 from slowframe.video.scenes import Scene
-from slowframe.video.source import Source, open_source
+from slowframe.video.source import open_source
 from slowframe.video.work_folder import scratch_folder
 
 _PLAYBACK_FPS = Fraction(30)
@@ -114,7 +116,10 @@ class _Pipeline:
         if output and phases_only:
             raise BadInput(f"vote={settings.vote.name} makes no video; leave OUTPUT out.")
         scan, as_filmed = Scan(find_cuts=False), getattr(self.recipe, "as_filmed", False)
-        source = open_source(footage, settings.reading(), run, scan.observe)
+        reading = replace(
+            settings.reading(), check_extent=lambda count, _: check_template_input(count)
+        )
+        source = open_source(footage, reading, run, scan.observe)
         rate = settings.capture_rate(source)
         rough_rate = settings.rough_rate(rate)
         # Under a stroboscope, a frame like the last is a sample like any other.
@@ -143,8 +148,14 @@ class _Pipeline:
                 pixels = collected(footage, clip, cycle.clip, [None] * settings.frames)
             return Folding(self._template(found, pixels, cycle.tally, error), found)
         rate_fps = output.usable_rate(settings.fps or _PLAYBACK_FPS, run)
+        period_s = found.rhythm.period_s
+        step_s = Fraction(period_s / settings.frames) if period_s else None
+        kept = source.carried
+        carried = Carried(
+            kept.tags, None, kept.prores_profile, kept.pixel_size_um, step_s, kept.ome
+        )
         with scratch_folder(output.path) as folder:
-            sink = output.sink(folder, clip, rate_fps, settings.frames, run)
+            sink = output.sink(folder, clip, rate_fps, settings.frames, run, carried)
             with self.synthesis(*shown, folder, run) as cycle, run.stage("encode"):
                 sink.write(cycle.clip)
                 output.publish(sink.finish(None))

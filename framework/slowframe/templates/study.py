@@ -8,7 +8,7 @@ import numpy as np
 
 from slowframe.contracts import Phases, Recipe, Recording
 from slowframe.errors import BadInput
-from slowframe.limits import MAX_TEMPLATE_INPUT_FRAMES
+from slowframe.limits import check_template_input
 from slowframe.registry import broken_contract
 from slowframe.run import Run
 from slowframe.templates.measure.cycles import departures, measure_cycles
@@ -48,11 +48,7 @@ class Samples:
         """Repeats are left out. Where a rate conversion made them, its judder is evened out too."""
         positions = np.setdiff1d(np.arange(len(times_s)), repeats)
         times = np.array([float(times_s[position] / interval_s) for position in positions])
-        if times[-1] > MAX_TEMPLATE_INPUT_FRAMES:
-            raise BadInput(
-                f"A template takes {MAX_TEMPLATE_INPUT_FRAMES:,} frames at most; "
-                "pick a stretch with start= and end=."
-            )
+        check_template_input(times[-1])
         if len(repeats) > max(3, _CADENCE_SHARE * len(times_s)):
             line = np.linspace(times[0], times[-1], len(times))
             times = line + smoothed(times - line, _CADENCE_FRAMES)

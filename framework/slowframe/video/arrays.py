@@ -1,6 +1,5 @@
 """A caller's numpy array or torch tensor as frames, and frames in that same form again."""
 
-import hashlib
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -45,8 +44,8 @@ class FrameArray:
         self._given, array = given, as_numpy(given)
         self._channels_first = _is_tensor(given) and array.ndim == 4
         self._array = np.moveaxis(array, 1, -1) if self._channels_first else array
-        self._floats = array.dtype.kind == "f"
-        typed = self._floats or (array.dtype.kind == "u" and array.itemsize <= 2)
+        self.floats = array.dtype.kind == "f"
+        typed = self.floats or (array.dtype.kind == "u" and array.itemsize <= 2)
         shaped = array.ndim > 2 and self._array.shape[3:] in ((), (1,), (3,), (4,))
         if not (typed and shaped and array.size):
             raise BadInput(
@@ -54,7 +53,7 @@ class FrameArray:
                 f"tensor (N, C, H, W), with 1, 3 or 4 channels; not {array.dtype} {array.shape}."
             )
         self._black, self._white = 0.0, 1.0
-        if self._floats:
+        if self.floats:
             low, high = float(array.min()), float(array.max())
             if not -_ROUNDING <= low <= high <= 1 + _ROUNDING:
                 raise BadInput(
@@ -71,16 +70,10 @@ class FrameArray:
     def pixels(self, index: int) -> np.ndarray:
         """One frame, as `Frame.from_array` takes it."""
         pixels = self._array[index]
-        if not self._floats:
+        if not self.floats:
             return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
         levels = (pixels.astype(float) - self._black) * (_PEAK / (self._white - self._black))
         return np.rint(levels).clip(0, _PEAK).astype(np.uint16)
-
-    def digest(self) -> str:
-        digest = hashlib.sha256(f"{self._array.dtype} {self._array.shape}".encode())
-        for pixels in self._array:
-            digest.update(np.ascontiguousarray(pixels).data)
-        return digest.hexdigest()
 
     def restored(self, frames: Iterable[Frame], copies: Sequence[int | None]) -> Any:
         """Frames in the form that was given. Where `copies` names a given frame, it is that one."""
@@ -92,7 +85,7 @@ class FrameArray:
                 continue
             pixels = np.dstack(frame.convert(format).planes).reshape(target.shape)
             span = (self._white - self._black) / _PEAK
-            target[:] = self._black + span * pixels if self._floats else pixels
+            target[:] = self._black + span * pixels if self.floats else pixels
         if self._channels_first:
             made = np.ascontiguousarray(np.moveaxis(made, -1, 1))
         return like(self._given, made).to(self._given.dtype) if _is_tensor(self._given) else made

@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
-from pathlib import Path
 
 import av
 import numpy as np
 from av.container import OutputContainer
 
-from slowframe.progress import Progress
-from slowframe.video.container import damaged, open_container
+from slowframe.video.container import open_container
 from slowframe.video.filters import filtered
+from slowframe.video.sound import Sound
 from slowframe.video.stretch import stretch
 
 _COPYABLE = {
@@ -38,87 +37,56 @@ _MOST_BITS_PER_SAMPLE = 4  # AAC refuses rates far above this, which slow sample
 
 @dataclass(frozen=True)
 class Soundtrack:
-    """The sound of `path` from `origin_s` on that file's clock, for an output of `duration_s`.
+    """A file's sound for an output of `duration_s`.
 
-    `source_time` maps output seconds to seconds after the origin; None means they are the same.
+    `source_time` maps output seconds to the sound's own; None means that they are the same.
     """
 
-    path: Path
-    origin_s: Fraction
+    sound: Sound
     duration_s: Fraction
     source_time: Callable[[float], float] | None
 
-    def check(self, progress: Progress) -> None:
-        """Decode it all, so that damage shows before the long work and not after."""
-        with open_container(self.path) as container:
-            if len(container.streams.audio) > len(self._tracks()):
-                progress.note("A sound track whose codec cannot be decoded is left out.")
-        end_s = self.source_time(float(self.duration_s)) if self.source_time else self.duration_s
-        for index in self._tracks():
-            for frame in self._decoded(index):
-                if (frame.time or 0) - self.origin_s > end_s:
-                    break
-
     def add_streams(self, output: OutputContainer) -> list[Iterator[av.Packet]]:
         """Add a stream for each track, and return each one's packets."""
-        tracks = []
-        with open_container(self.path) as container:
-            for index in self._tracks():
-                track = container.streams.audio[index]
+        tracks, file = [], self.sound.index.file
+        file.check_unchanged()
+        with open_container(file.path) as container:
+            for number in self.sound.tracks():
+                track = container.streams[number]
+                assert isinstance(track, av.AudioStream)
                 codec = track.codec_context.codec.canonical_name
                 # AAC from a broadcast has no header of its own to copy.
                 bare = codec == "aac" and not track.codec_context.extradata
                 if self.source_time is None and codec in _COPYABLE[output.format.name] and not bare:
                     stream = output.add_stream_from_template(track)
-                    tracks.append(self._copied(index, stream))
+                    tracks.append(self._copied(number, stream))
                 else:
                     stream = _add_encoder(output, track)
-                    tracks.append(self._encoded(index, stream))
-                if track.language:
-                    stream.metadata["language"] = track.language
+                    tracks.append(self._encoded(number, stream))
+                stream.metadata.update(_names(track))
+                stream.disposition = track.disposition
         return tracks
 
-    def _tracks(self) -> list[int]:
-        with open_container(self.path) as container:
-            return [i for i, s in enumerate(container.streams.audio) if s.codec_context is not None]
+    def _copied(self, track: int, stream: av.AudioStream) -> Iterator[av.Packet]:
+        last = None
+        for packet in self.sound.packets(track):
+            if packet.pts is None or (last is not None and packet.pts <= last):
+                continue  # the parts of a joined file overlap a little
+            if packet.pts * packet.time_base >= self.duration_s:
+                return
+            if packet.pts + (packet.duration or 0) >= 0:  # the one before primes the decoder
+                packet.stream, last = stream, packet.pts
+                yield packet
 
-    def _decoded(self, index: int) -> Iterator[av.AudioFrame]:
-        """The frames from a second before the origin on."""
-        reached_s = None
-        with open_container(self.path) as container:
-            for packet in container.demux(audio=index):
-                if packet.pts is not None and packet.pts * packet.time_base < self.origin_s - 1:
-                    continue
-                try:
-                    for frame in packet.decode():
-                        assert isinstance(frame, av.AudioFrame)
-                        reached_s = (frame.time or 0) - self.origin_s
-                        yield frame
-                except av.FFmpegError as error:
-                    if reached_s is not None:  # a recording may well begin with half a packet
-                        raise damaged(self.path, reached_s) from error
-
-    def _copied(self, index: int, stream: av.AudioStream) -> Iterator[av.Packet]:
-        with open_container(self.path) as container:
-            for packet in container.demux(audio=index):
-                if packet.pts is None or not packet.size:
-                    continue
-                packet.pts = packet.dts = packet.pts - round(self.origin_s / packet.time_base)
-                if packet.pts * packet.time_base >= self.duration_s:
-                    return
-                if packet.pts + (packet.duration or 0) >= 0:  # the one before primes the decoder
-                    packet.stream = stream
-                    yield packet
-
-    def _encoded(self, index: int, stream: av.AudioStream) -> Iterator[av.Packet]:
+    def _encoded(self, track: int, stream: av.AudioStream) -> Iterator[av.Packet]:
         rate, layout = stream.codec_context.sample_rate, stream.codec_context.layout
         frames = filtered(
-            self._decoded(index),
+            self.sound.frames(track),
             ("aresample", f"{rate}:async=1:min_hard_comp=0.02"),  # silence fills gaps in the stamps
             ("aformat", f"sample_fmts=fltp:channel_layouts={layout.name}"),
         )
         head = [frame] if (frame := next(frames, None)) is not None else []
-        start_s = (head[0].time or 0) - float(self.origin_s) if head else 0.0
+        start_s = head[0].time or 0.0 if head else 0.0
         source_time = self.source_time or float
         blocks = stretch(
             (frame.to_ndarray() for frame in chain(head, frames)),
@@ -134,6 +102,16 @@ class Soundtrack:
             position += block.shape[1]
             yield from stream.encode(made)
         yield from stream.encode(None)
+
+
+def _names(track: av.AudioStream) -> dict[str, str]:
+    """Its language and its name, for which each container has a tag of its own."""
+    tags = {key.lower(): value for key, value in track.metadata.items()}
+    name = tags.get("title") or tags.get("name")
+    kept = {"language": track.language, "title": name}
+    if handler := name or tags.get("handler_name"):
+        kept["handler_name"] = handler
+    return {key: value for key, value in kept.items() if value}
 
 
 def _add_encoder(output: OutputContainer, track: av.AudioStream) -> av.AudioStream:

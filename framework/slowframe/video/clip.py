@@ -25,6 +25,8 @@ class Clip:
     format: PixelFormat
     levels: tuple[float, float] = (0.0, 1.0)
     """The part of [0, 1] that the pictures use, where that is narrow, as with 12 bits in 16."""
+    counts: bool = False
+    """Whether its values may be a sensor's counts, so that narrow `levels` mean no dark scene."""
 
     @classmethod
     def from_frames(cls, frames: Sequence[Frame]) -> Clip:

@@ -13,6 +13,14 @@ from slowframe.video.frame import PixelFormat, tag, usual_matrix
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
 _ALIASES = {"h265": "hevc", "x265": "hevc", "x264": "h264", "avc": "h264"}
 _MATROSKA_MAX_FPS = 1000
+_PRORES_TAGS = {
+    "proxy": "apco",
+    "lt": "apcs",
+    "standard": "apcn",
+    "hq": "apch",
+    "4444": "ap4h",
+    "4444xq": "ap4x",
+}
 
 
 @dataclass(frozen=True)
@@ -42,11 +50,27 @@ class Encoding:
     crf: float | None
     format: PixelFormat
     size: tuple[int, int]
+    """That of the frames, unless their pixels had to be made square."""
     rate_fps: Fraction
+    prores_profile: str | None = None
+
+    @property
+    def codec_tag(self) -> str | None:
+        """Copying packets loses it. Apple's players take only this one for HEVC."""
+        if self.codec == "prores":
+            return _PRORES_TAGS[self._options()["profile"]]
+        return "hvc1" if self.codec == "hevc" and self.container != "matroska" else None
+
+    @property
+    def holds_hdr10(self) -> bool:
+        return self.codec in ("h264", "hevc", "av1")
 
     def add_stream(self, container: OutputContainer) -> av.VideoStream:
         os.environ.setdefault("SVT_LOG", "0")  # SVT-AV1 has no other switch for its banner
-        stream = container.add_stream(_CODECS[self.codec].encoder, self.rate_fps, self._options())
+        options = self._options()
+        if self.format.chroma_location:
+            options["chroma_sample_location"] = self.format.chroma_location
+        stream = container.add_stream(_CODECS[self.codec].encoder, self.rate_fps, options)
         assert isinstance(stream, av.VideoStream)
         context = stream.codec_context
         context.width, context.height = self.size
@@ -64,11 +88,8 @@ class Encoding:
         even = "ipratio=1.1:pbratio=1.0"
         match self.codec:
             case "h264":
-                return {
-                    "crf": crf,
-                    "preset": "superfast",
-                    "x264-params": f"stitchable=1:bframes=0:{even}",
-                }
+                params = f"stitchable=1:bframes=0:{even}{self._hdr10(50000, 10000, 'x264')}"
+                return {"crf": crf, "preset": "superfast", "x264-params": params}
             case "hevc":
                 params = f"log-level=none:open-gop=0:{even}{self._hdr10(50000, 10000, 'x265')}"
                 return {"crf": crf, "preset": "veryfast", "x265-params": params}
@@ -83,11 +104,14 @@ class Encoding:
                 speed = {"deadline": "good", "cpu-used": "5", "row-mt": "1", "auto-alt-ref": "0"}
                 return {"crf": f"{round(self.crf or 0)}", "b": "0", **speed}
             case "prores":
-                return {"profile": "hq" if self.format.subsampling == (2, 1) else "4444"}
+                fine, own = self.format.subsampling == (1, 1), self.prores_profile
+                suits = own is not None and own.startswith("4444") == fine
+                return {"profile": own if own and suits else "4444" if fine else "hq"}
         return {}
 
     def _hdr10(self, chroma_unit: int, light_unit: int, dialect: str) -> str:
         display_key, light_key = {
+            "x264": ("mastering-display", "cll"),
             "x265": ("master-display", "max-cll"),
             "svt": ("mastering-display", "content-light"),
         }[dialect]
@@ -142,20 +166,31 @@ def choose_encoding(
         raise BadInput(f"{suffix} holds {_MATROSKA_MAX_FPS} frames a second at most; lower fps=.")
     rate_fps = rate_fps if rate_fps.numerator < 2**24 else rate_fps.limit_denominator(1001)
     layout = _layout(name, container, source, size)
+    # PyAV cannot tag these containers with a pixel's shape, and only two codecs hold it themselves.
+    if container in ("matroska", "webm") and name not in ("h264", "hevc"):
+        size, layout = square_size(size, layout), replace(layout, pixel_aspect=Fraction(1))
     return Encoding(container, name, known.crf if crf is None else crf, layout, size, rate_fps)
+
+
+def square_size(size: tuple[int, int], format: PixelFormat) -> tuple[int, int]:
+    """The size at which square pixels show the same shape. One side grows, so nothing is lost."""
+    (width, height), aspect = size, format.pixel_aspect
+    if aspect > 1:
+        return 2 * round(width * aspect / 2), height
+    return size if aspect == 1 else (width, 2 * round(height / aspect / 2))
 
 
 def _default_codec(container: str, source: PixelFormat, size: tuple[int, int]) -> str:
     deep, odd = source.bits > 8, bool(size[0] % 2 or size[1] % 2)
-    av1 = deep and min(size) >= _CODECS["av1"].least_side
+    hevc, av1 = (deep and min(size) >= _CODECS[name].least_side for name in ("hevc", "av1"))
     if container == "matroska":
-        return "ffv1" if source.alpha or source.bits > 10 else "h264"
+        return "ffv1" if source.alpha or source.bits > 10 else "hevc" if hevc else "h264"
     if container == "mov":
         return "prores" if source.alpha or deep or odd else "h264"
     if container == "webm":
         return "av1" if av1 and not source.alpha else "vp9"
     # Browsers play H.264 only in 8-bit 4:2:0, which cannot have an odd size.
-    return "av1" if av1 else "vp9" if odd and not deep else "h264"
+    return "hevc" if hevc else "vp9" if odd and not deep else "h264"
 
 
 def _layout(codec: str, container: str, source: PixelFormat, size: tuple[int, int]) -> PixelFormat:
@@ -174,6 +209,8 @@ def _layout(codec: str, container: str, source: PixelFormat, size: tuple[int, in
         subsampling = (2, 2)
     elif odd:
         subsampling = (1, 1)
-    bits = min(source.bits, {"vp9": 8, "hevc": 12}.get(codec, 10))
+    bits = min(
+        source.bits, {"vp9": 8, "hevc": 12 if container == "matroska" else 10}.get(codec, 10)
+    )
     alpha = source.alpha and codec == "vp9" and container != "mp4"
     return replace(yuv, bits=bits, subsampling=subsampling, alpha=alpha)

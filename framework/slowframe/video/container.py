@@ -1,9 +1,8 @@
-"""Opening a video file safely, and checking that it is whole."""
+"""Opening a video file safely."""
 
-import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -11,13 +10,15 @@ import av.logging
 from av.container import InputContainer
 
 from slowframe.errors import BadInput
-from slowframe.video.timing import clock_time
 
 # Formats that keep everything in the one file. Playlists and scripts could name other files or
 # hosts, so they are not even recognised. Sound and picture formats are here for a better message.
 _SELF_CONTAINED = (
     "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mxf,dv,nut,ivf,obu,gif,apng,yuv4mpegpipe,rm,cine,ser,"
     "h264,hevc,m4v,mpegvideo,mjpeg,png_pipe,jpeg_pipe,bmp_pipe,webp_pipe,wav,w64,aiff,mp3,flac,aac"
+)
+_VIDEO_SUFFIX = re.compile(
+    r"\.(mp4|m4v|mov|qt|3gp|mkv|webm|avi|m?2?ts|mpe?g|vob|og[gv]|flv|wmv|asf|mxf|dv|gif|y4m)"
 )
 
 
@@ -29,12 +30,21 @@ def open_container(path: Path) -> Iterator[InputContainer]:
         try:
             container = av.open(file, "r", container_options=options, metadata_errors="replace")
         except (av.FFmpegError, OSError) as error:
-            raise BadInput(
-                f"'{path}' cannot be read from 0:00 on: it is not a video file, or is truncated or "
-                "damaged; give a complete video, not a playlist."
-            ) from error
+            raise _unreadable(path) from error
         with container:
             yield container
+
+
+def _unreadable(path: Path) -> BadInput:
+    if _VIDEO_SUFFIX.fullmatch(path.suffix.lower()):
+        return BadInput(
+            f"'{path}' cannot be read from 0:00 on: it is not a video file, or is truncated or "
+            "damaged; give a complete video, not a playlist."
+        )
+    return BadInput(
+        f"'{path}' is in a format that slowframe does not read ({path.suffix or 'no extension'}); "
+        "give a video file, a TIFF stack or a folder of pictures, and no playlist."
+    )
 
 
 def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
@@ -47,71 +57,15 @@ def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
     raise BadInput(f"'{path}' has no video track, only sound or data; give a file with pictures.")
 
 
-def damaged(path: Path, time_s: float | Fraction) -> BadInput:
-    at = clock_time(time_s)
-    return BadInput(
-        f"'{path}' is truncated or damaged at {at} ({max(float(time_s), 0):.2f} s); "
-        f"get a whole copy, or keep what comes before with end={at}."
-    )
-
-
-def survey(path: Path) -> tuple[int, Fraction | None]:
-    """Without decoding: the number of picture packets, and the time of any break in the file.
-
-    Demuxers end quietly at a truncation, and Matroska's skips damage with only a log line.
-    """
-    with open_container(path) as container, _logged_errors() as errors:
-        stream = picture_stream(container, path)
-        kind, size = container.format.name, path.stat().st_size
-        skips = kind.startswith(("matroska", "ogg"))
-        origin = (stream.start_time or 0) * (stream.time_base or Fraction(0))
-        count, reached_s, last_s = 0, Fraction(0), Fraction(0)
-        errors.clear()
-        try:
-            for packet in container.demux():
-                if skips and errors:
-                    return count, reached_s
-                stamp = packet.pts if packet.dts is None else packet.dts
-                if stamp is None and not packet.size:
-                    continue
-                if packet.is_corrupt and packet.stream is stream:
-                    return count, reached_s
-                ends_s = (
-                    max(packet.pts or 0, stamp or 0) + (packet.duration or 0)
-                ) * packet.time_base
-                last_s = max(last_s, ends_s)
-                if packet.stream is stream:
-                    count += 1
-                    reached_s = max(reached_s, (stamp or 0) * packet.time_base - origin)
-        except av.FFmpegError:
-            return count, reached_s
-        claimed_s = Fraction(container.duration or 0, av.time_base)
-        short = (
-            any(entry.pos + entry.size > size for entry in stream.index_entries)
-            or (skips and bool(errors))
-            or (kind.startswith(("matroska", "flv")) and last_s < claimed_s - 1)
-            or (kind in ("avi", "gif") and _lacks_its_end(path, kind))
-        )
-    return count, reached_s if short else None
-
-
-def _lacks_its_end(path: Path, kind: str) -> bool:
-    with path.open("rb") as file:
-        riff_size = int.from_bytes(file.read(8)[4:], "little")
-        size = file.seek(-min(64, path.stat().st_size), os.SEEK_END) + len(tail := file.read())
-    if kind == "gif":
-        return b"\x00;" not in tail
-    return size < riff_size < 0xFFFFFFFF
-
-
 @contextmanager
-def _logged_errors() -> Iterator[list[tuple[int, str, str]]]:
+def logged(least: int) -> Iterator[list[tuple[int, str, str]]]:
+    """What FFmpeg logs in this thread meanwhile, at that level or a graver one."""
     level, skip = av.logging.get_level(), av.logging.get_skip_repeated()
-    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_level(least)
     av.logging.set_skip_repeated(False)
     try:
-        with av.logging.Capture() as errors:
-            yield errors
+        with av.logging.Capture() as lines:
+            yield lines
     finally:
         av.logging.set_level(level)
         av.logging.set_skip_repeated(skip)

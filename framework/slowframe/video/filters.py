@@ -15,6 +15,8 @@ def filtered(
 ) -> Iterator[AnyFrame]:
     """Pass frames through a chain of (filter, arguments). They need a `time_base`."""
     frames = iter(frames)
+    if not filters:
+        yield from frames
     if (first := next(frames, None)) is None:
         return
     graph: av.filter.Graph = av.filter.Graph()

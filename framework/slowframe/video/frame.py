@@ -41,6 +41,8 @@ class PixelFormat:
     """HDR10's display: x and y of red, green, blue and white, then least and most cd/m²."""
     light_levels: tuple[int, ...] = ()
     """HDR10's MaxCLL and MaxFALL."""
+    chroma_location: str | None = None
+    """FFmpeg's name for where chroma samples lie, such as "topleft"."""
 
     @property
     def name(self) -> str:
@@ -65,7 +67,7 @@ class PixelFormat:
 
     def as_rgb(self, bits: int, alpha: bool = False) -> PixelFormat:
         layout = replace(self, model="rgb", bits=bits, alpha=alpha, subsampling=(1, 1))
-        return replace(layout, full_range=True, matrix=RGB_MATRIX)
+        return replace(layout, full_range=True, matrix=RGB_MATRIX, chroma_location=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +107,13 @@ class Frame:
 
     def at(self, time_s: Fraction) -> Frame:
         return replace(self, time_s=time_s)
+
+    def resized(self, size: tuple[int, int]) -> Frame:
+        """At another width and height, in the same format."""
+        if size == self.size:
+            return self
+        scaled = self.to_av().reformat(*size, interpolation=_EXACT)
+        return Frame.from_av(scaled, self.format).at(self.time_s)
 
     def convert(self, format: PixelFormat) -> Frame:
         """The same picture in another layout, depth or range."""

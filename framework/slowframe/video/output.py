@@ -3,18 +3,21 @@
 import os
 import re
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
 from slowframe.errors import BadInput
 from slowframe.progress import Progress
+from slowframe.video.carried import Carried
 from slowframe.video.clip import Clip
 from slowframe.video.codecs import CONTAINERS, check_codec, choose_encoding
-from slowframe.video.sinks import GIF_MAX_FPS, PictureSink, Sink, VideoSink
-from slowframe.video.stills import TIFF_SUFFIXES
+from slowframe.video.sinks import GIF_MAX_FPS, Brightened, PictureSink, Sink, VideoSink
+from slowframe.video.stacks import TIFF_SUFFIXES
 
 SUFFIXES = (*CONTAINERS, ".gif", *TIFF_SUFFIXES)
+_MOST_LINKS = 40  # in a chain; the system follows no more
+_MOST_SENSOR_BITS, _FAINT_SHARE = 14, 1 / 8
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,8 @@ class Output:
             )
         output = cls(Path(name).resolve(), suffix, overwrite, check_codec(suffix, codec, crf), crf)
         try:
-            if input and input.exists() and output.path.exists():
-                holds_input = is_folder and input.resolve().is_relative_to(output.path)
-                if holds_input or output.path.samefile(input):
-                    raise BadInput(f"The output '{name}' is the input; give it another name.")
+            if input and input.exists() and output.path.exists() and output._holds(input):
+                raise BadInput(f"The output '{name}' is the input; give it another name.")
             output.check_replaceable()
             tempfile.TemporaryFile(dir=output.path.parent).close()
         except OSError as error:
@@ -52,6 +53,19 @@ class Output:
                 "choose a folder that exists and is writable."
             ) from error
         return output
+
+    def _holds(self, input: Path) -> bool:
+        """Whether replacing it would take away the input, or a picture that the input links to."""
+        links = [path for path in input.iterdir() if path.is_symlink()] if input.is_dir() else []
+        for path in (input, *links):
+            for _ in range(_MOST_LINKS):
+                path = path.parent.resolve() / path.name
+                if path.is_relative_to(self.path) or not path.is_symlink():
+                    break
+                path = path.parent / path.readlink()
+            if path.is_relative_to(self.path) or path.resolve().is_relative_to(self.path):
+                return True
+        return self.path.samefile(input)
 
     def check_replaceable(self) -> None:
         if not self.path.exists():
@@ -75,26 +89,41 @@ class Output:
         return rate_fps
 
     def sink(
-        self, folder: Path, like: Clip, rate_fps: Fraction, count: int, progress: Progress
+        self,
+        folder: Path,
+        like: Clip,
+        rate_fps: Fraction,
+        count: int,
+        progress: Progress,
+        carried: Carried,
     ) -> Sink:
-        """A sink in the work folder for `count` frames like those of a clip."""
-        source = like.format
+        """A sink in the work folder for `count` frames like a clip's. It says what is lost."""
+        source, lost = like.format, list(carried.others)
         sink: Sink
         if self.suffix in CONTAINERS:
             encoding = choose_encoding(
                 self.suffix, source, like.size, rate_fps, self.codec, self.crf
             )
-            sink, bits, alpha = (
-                VideoSink(folder, encoding, count),
-                encoding.format.bits,
-                encoding.format.alpha,
-            )
+            encoding = replace(encoding, prores_profile=carried.prores_profile)
+            sink = VideoSink(folder, encoding, count, carried)
+            bits, alpha, hdr10 = encoding.format.bits, encoding.format.alpha, encoding.holds_hdr10
         else:
-            sink = PictureSink(folder, self.suffix, rate_fps, count)
-            bits, alpha = 8 if self.suffix == ".gif" else 16, True
+            ome = carried.ome or ".ome" in self.path.suffixes
+            sink = PictureSink(folder, self.suffix, rate_fps, count, replace(carried, ome=ome))
+            bits, alpha, hdr10 = 8 if self.suffix == ".gif" else 16, True, False
+            lost += ["date" if tag == "creation_time" else tag for tag in carried.tags]
+            lost += ["timecode"] * bool(carried.timecode)
+            lost += ["pixel shape"] * (source.pixel_aspect != 1 and self.suffix != ".gif")
+        lost += ["HDR10 data"] * (bool(source.mastering or source.light_levels) and not hdr10)
+        lost += ["pixel size"] * (bool(carried.pixel_size_um) and self.suffix not in TIFF_SUFFIXES)
+        if lost:
+            progress.note(f"The output leaves out the input's {', '.join(dict.fromkeys(lost))}.")
         if bits < source.bits or alpha < source.alpha:
-            lost = f"{source.bits}-bit depth" if bits < source.bits else "alpha channel"
-            progress.note(f"This output cannot hold the input's {lost}; a .mkv or .tiff file does.")
+            kind = f"{source.bits}-bit depth" if bits < source.bits else "alpha channel"
+            progress.note(f"This output cannot hold the input's {kind}; a .mkv or .tiff file does.")
+        if bits < source.bits and (shown := _shown_range(like)):
+            progress.note("Values are scaled so that {} is black and {} is white.".format(*shown))
+            return Brightened(sink, *shown)
         return sink
 
     def publish(self, whole: Path) -> None:
@@ -113,3 +142,17 @@ class Output:
             if not self.path.exists():
                 earlier.replace(self.path)
             raise
+
+
+def _shown_range(clip: Clip) -> tuple[int, int] | None:
+    """The 16-bit values to show as black and white, where a sensor's counts would look black.
+
+    That is the range of the bits in use, or the values' own if they fill little even of that.
+    """
+    low, high = (round(level * clip.format.peak) for level in clip.levels)
+    top = 2 ** high.bit_length() - 1
+    if not clip.counts or clip.levels == (0, 1):
+        return None
+    if high - low < _FAINT_SHARE * top:
+        return low, high
+    return (0, top) if high.bit_length() <= _MOST_SENSOR_BITS else None

@@ -5,21 +5,24 @@ A piece appears under its name only when it is whole, so a stopped run can count
 
 import heapq
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol
 
 import av
-import tifffile
+import numpy as np
 from av.container import OutputContainer
 
 from slowframe.parallel import ordered_map
 from slowframe.video import stills
 from slowframe.video.audio import Soundtrack
-from slowframe.video.codecs import Encoding
+from slowframe.video.carried import Carried
+from slowframe.video.codecs import Encoding, square_size
 from slowframe.video.filters import drain, filtered, source_node
 from slowframe.video.frame import Frame
+from slowframe.video.stacks import write_stack
 
 PIECE_FRAMES = 96  # the most that a stopped run loses; each piece costs a key frame
 GIF_MAX_FPS = Fraction(50)  # browsers play anything faster at 10 frames a second
@@ -27,8 +30,9 @@ _MAX_REORDERING = 2  # frames by which x265 decodes ahead of showing
 
 
 class Sink(Protocol):
-    codec: str | None
-    """The video codec; picture files have none."""
+    @property
+    def codec(self) -> str | None:
+        """The video codec; picture files have none."""
 
     def stored(self) -> int:
         """How many frames the work folder holds."""
@@ -40,6 +44,33 @@ class Sink(Protocol):
         """Join the pieces, and return the whole output, still in the work folder."""
 
 
+@dataclass(frozen=True)
+class Brightened:
+    """A sink that gets 16-bit values from `black` to `white` spread over the whole range."""
+
+    sink: Sink
+    black: int
+    white: int
+
+    @property
+    def codec(self) -> str | None:
+        return self.sink.codec
+
+    def stored(self) -> int:
+        return self.sink.stored()
+
+    def write(self, frames: Iterable[Frame]) -> None:
+        def spread(frame: Frame) -> Frame:
+            gain = np.float32(frame.format.peak / (self.white - self.black))
+            colours = [(plane - np.float32(self.black)) * gain for plane in frame.planes[:3]]
+            return frame.with_planes([*colours, *frame.planes[3:]])
+
+        self.sink.write(map(spread, frames))
+
+    def finish(self, sound: Soundtrack | None) -> Path:
+        return self.sink.finish(sound)
+
+
 def encode(path: Path, encoding: Encoding, frames: Iterable[Frame]) -> None:
     """Write one silent video file."""
     with _create(path, encoding.container) as output:
@@ -47,15 +78,15 @@ def encode(path: Path, encoding: Encoding, frames: Iterable[Frame]) -> None:
         if encoding.codec == "ffv1" and encoding.format.name in ("gbrp", "gbrap"):
             stream.codec_context.pix_fmt = "bgra" if encoding.format.alpha else "bgr0"
         for index, frame in enumerate(frames):
-            picture = frame.convert(encoding.format).to_av()
+            picture = frame.resized(encoding.size).convert(encoding.format).to_av()
             picture.pts, picture.time_base = index, 1 / encoding.rate_fps
             output.mux(stream.encode(picture))
         output.mux(stream.encode(None))
 
 
 class VideoSink:
-    def __init__(self, folder: Path, encoding: Encoding, count: int) -> None:
-        self._folder, self._encoding, self._count = folder, encoding, count
+    def __init__(self, folder: Path, encoding: Encoding, count: int, carried: Carried) -> None:
+        self._folder, self._encoding, self._count, self._carried = folder, encoding, count, carried
         self._starts = range(0, count, PIECE_FRAMES)
         self.codec: str | None = encoding.codec
 
@@ -78,8 +109,12 @@ class VideoSink:
                 stream = output.add_stream_from_template(first.streams.video[0], opaque=True)
             stream.time_base = 1 / encoding.rate_fps
             stream.codec_context.framerate = encoding.rate_fps
-            if encoding.codec == "hevc" and encoding.container != "matroska":
-                stream.codec_context.codec_tag = "hvc1"  # the only one that Apple's players take
+            stream.codec_context.sample_aspect_ratio = encoding.format.pixel_aspect
+            if encoding.codec_tag:
+                stream.codec_context.codec_tag = encoding.codec_tag
+            output.metadata.update(self._carried.tags)
+            if timecode := self._carried.timecode:
+                stream.metadata["timecode"] = timecode.text(encoding.rate_fps)
             if encoding.codec == "vp9" and encoding.format.alpha:
                 stream.metadata["alpha_mode"] = "1"  # without it, players ignore the alpha
             tracks = [self._packets(stream), *(sound.add_streams(output) if sound else [])]
@@ -108,9 +143,11 @@ class PictureSink:
 
     codec: str | None = None
 
-    def __init__(self, folder: Path, suffix: str, rate_fps: Fraction, count: int) -> None:
+    def __init__(
+        self, folder: Path, suffix: str, rate_fps: Fraction, count: int, carried: Carried
+    ) -> None:
         self._folder, self._suffix, self._rate_fps, self._count = folder, suffix, rate_fps, count
-        self._pictures = folder / "pictures"
+        self._pictures, self._carried = folder / "pictures", carried
         self._pictures.mkdir(exist_ok=True)
 
     def _picture(self, index: int) -> Path:
@@ -121,9 +158,12 @@ class PictureSink:
 
     def write(self, frames: Iterable[Frame]) -> None:
         def save(numbered: tuple[int, Frame]) -> None:
-            unfinished = self._folder / f"{numbered[0]}.unfinished"
-            stills.write_png(unfinished, numbered[1].to_array())
-            unfinished.replace(self._picture(numbered[0]))
+            number, frame = numbered
+            if self._suffix == ".gif":  # browsers show its pixels square, whatever it says
+                frame = frame.resized(square_size(frame.size, frame.format))
+            unfinished = self._folder / f"{number}.unfinished"
+            stills.write_png(unfinished, frame.to_array())
+            unfinished.replace(self._picture(number))
 
         for _ in ordered_map(save, enumerate(frames, self.stored())):
             pass
@@ -136,14 +176,8 @@ class PictureSink:
         return whole
 
     def _join_tiff(self, path: Path) -> None:
-        first = stills.read_picture(self._picture(0))
-        with tifffile.TiffWriter(path, bigtiff=first.nbytes * self._count > 4e9) as tiff:
-            for index in range(self._count):
-                tiff.write(
-                    stills.read_picture(self._picture(index)),
-                    photometric="minisblack" if first.ndim == 2 else "rgb",
-                    contiguous=True,
-                )
+        pictures = (stills.read_picture(self._picture(index)) for index in range(self._count))
+        write_stack(path, pictures, self._count, self._carried)
 
     def _gif_frames(self) -> Iterator[av.VideoFrame]:
         for index in range(self._count):

@@ -6,6 +6,7 @@ import cv2
 import numba
 import numpy as np
 
+from slowframe_builtin.motion.compiled import compiled
 from slowframe_builtin.motion.lanczos import LONGEST_RUN, PHASES, TAPS, add_run, lanczos_table
 
 _TABLE = lanczos_table().ravel()
@@ -128,7 +129,7 @@ def _merged(kept: np.ndarray, cell: int, old: int, new: int, merge: float) -> bo
     return True
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled
 def _accumulate(
     pixels: np.ndarray,
     shapes: np.ndarray,

@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+from slowframe_builtin.motion.compiled import compiled
+
 X, Y, MASS, FEATURES = range(4)
 """The columns of a set of points. All from the fourth on are features."""
 _ROUNDS = 12
@@ -11,7 +13,7 @@ _REACH_SIGMAS, _MOST_COST = 2.8, 7.0  # beyond these, a link is far weaker than 
 _MEAN_LINKS = 400  # bounds the memory; points are pooled so that they need fewer
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled
 def transported(
     sources: np.ndarray, targets: np.ndarray, expected: np.ndarray, sigma: float
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,8 @@ from media import BIKES, CARPHONE, pan, psnr, read_folder, texture, write_folder
 from slowframe.interpolation.scan import Scan
 from slowframe.run import Run
 from slowframe.video.arrays import FrameArray
-from slowframe.video.source import Reading, open_source
+from slowframe.video.reading import Reading
+from slowframe.video.source import open_source
 
 
 def scanned(given):

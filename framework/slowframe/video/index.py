@@ -1,0 +1,221 @@
+"""A video file's packets, indexed once without decoding: their times, key frames and faults.
+
+Times are in the picture track's ticks, on one timeline that runs on where timestamps restart.
+"""
+
+import os
+import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count
+from pathlib import Path
+
+import av
+import av.logging
+from av.container import InputContainer
+
+from slowframe.errors import BadInput
+from slowframe.limits import check_size
+from slowframe.video.container import logged, open_container, picture_stream
+from slowframe.video.input_file import InputFile
+
+REORDERING = 32  # packets; no codec shows a picture further from its place in the file
+LONGEST_PAUSE_S = 10  # in a broadcast stream, FFmpeg too takes a longer jump for a restart
+_BROADCAST = ("mpegts", "mpeg")
+_GUESSED_FRAMES = 6  # a program stream stamps few packets, and the rest may be this far out
+_SOUGHT_BY_BYTE = (*_BROADCAST, "h264", "hevc", "m4v", "mpegvideo", "mjpeg")
+_ONE_KEY_FRAME = ("gif", "apng")  # later frames lean on the header, whatever they are flagged
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Packets whose timestamps run without a restart, from the first key frame among them."""
+
+    key: int
+    shift: int
+    """From a timestamp to the timeline."""
+    delay: int
+    """From decoding a picture to showing it."""
+    byte: int
+
+
+class PacketIndex:
+    """The picture's packets are numbered in the order of the file, to a little past `end_s`."""
+
+    def __init__(self, file: InputFile, end_s: Fraction | None) -> None:
+        self.file = file
+        self.times: list[int] = []
+        self.hidden: set[int] = set()
+        """Packets that show no picture: those before a first key frame, or outside an edit."""
+        self.damaged: set[int] = set()
+        """The number after the last is among them if the file is cut off."""
+        self.keys: list[int] = []
+        self.segments: list[Segment] = []
+        self.last_duration = 0
+        self._in_turn: list[int] = []
+        self._key_numbers: dict[tuple[int, int], int | None] = {}
+        self._key_places: list[int] = []
+        self._last_dts: int | None = None
+        self._awaits_key, self._byte = True, 0
+        with open_container(file.path) as container:
+            stream = picture_stream(container, file.path)
+            check_size(stream.codec_context.width, stream.codec_context.height)
+            self.kind, self._stream_index = container.format.name, stream.index
+            self.tick_s = stream.time_base or Fraction(1, 1000)
+            self.claimed_fps = [r for r in (stream.guessed_rate, stream.average_rate) if r]
+            self.step = max(1, round(1 / ((self.claimed_fps or [Fraction(25)])[0] * self.tick_s)))
+            self.in_turn = self.kind in ("avi", "mpeg")
+            """Whether `times` are those of the pictures in turn, and not each packet's own."""
+            self._second = round(1 / self.tick_s)
+            try:
+                self._read(container, stream, end_s)
+            except av.FFmpegError:
+                self.damaged.add(len(self.times))
+        if not self.keys:
+            raise BadInput(f"'{file.path}' has no whole frame; give a complete video.")
+        self.times = self._in_turn if self.in_turn else self.times
+
+    def _read(
+        self, container: InputContainer, stream: av.VideoStream, end_s: Fraction | None
+    ) -> None:
+        """Demuxers end quietly at a truncation, and some skip damage with at most a log line."""
+        only_logs = self.kind.startswith(("matroska", "ogg"))
+        chunks = [e.pos for e in stream.index_entries if e.size] if self.kind == "avi" else []
+        ends, stop, past, chunk = dict[int, int](), None, 0, 0
+        with logged(av.logging.ERROR) as errors:
+            for packet in container.demux():
+                if only_logs and errors:
+                    self.damaged.add(len(self.times))
+                    errors.clear()
+                if packet.pts is not None:
+                    ends[packet.stream_index] = packet.pts + (packet.duration or 0)
+                if not self._is_picture(packet):
+                    continue
+                if chunks and (reached := bisect_right(chunks, packet.pos or 0)):
+                    self.damaged |= {len(self.times)} if reached > chunk + 1 else set()
+                    chunk = reached
+                self._add(packet)
+                if end_s is not None and len(self.times) - 1 not in self.hidden:
+                    stop = self.times[-1] + int(end_s / self.tick_s) if stop is None else stop
+                    if (past := past + (self.times[-1] > stop)) > REORDERING:
+                        return
+        if chunk < len(chunks) or _is_cut_off(container, stream, ends, self.file.path):
+            self.damaged.add(len(self.times))
+
+    def _add(self, packet: av.Packet) -> None:
+        number, pts, dts = len(self.times), packet.pts, packet.dts
+        stamp, self._byte = (dts if pts is None else pts) or 0, packet.pos or self._byte
+        if dts is not None and self._restarts(dts):
+            self._awaits_key = True
+            self.damaged -= {number - 2, number - 1}  # a join breaks the stream's counters
+        is_key = number == 0 if self.kind in _ONE_KEY_FRAME else packet.is_keyframe
+        if self._awaits_key and not is_key:
+            self.hidden.add(number)
+            for times in (self.times, self._in_turn):
+                times.append(times[-1] if times else 0)
+            return
+        due = self._in_turn[-1] + (self.last_duration or self.step) if self.segments else stamp
+        if self._awaits_key:
+            due = max(due, max(self.times[-REORDERING:]) + self.step) if self.segments else due
+            delay = 0 if dts is None else stamp - dts
+            self.segments.append(Segment(number, due - stamp, delay, self._byte))
+        elif packet.is_corrupt:
+            self.damaged.add(number)
+        segment, self._awaits_key = self.segments[-1], False
+        stamped = due if dts is None else dts + segment.delay + segment.shift
+        guessed = self.kind == "mpeg" and abs(stamped - due) <= _GUESSED_FRAMES * self.step
+        self._in_turn.append(due if guessed else stamped)
+        self.times.append(self._in_turn[-1] if pts is None else pts + segment.shift)
+        self.in_turn |= pts is None
+        self.last_duration = packet.duration or 0
+        if packet.is_discard:
+            self.hidden.add(number)
+        if is_key:
+            identity = _identity(packet)
+            self._key_numbers[identity] = None if identity in self._key_numbers else number
+            self.keys.append(number)
+            self._key_places.append(self._byte if self.kind in _SOUGHT_BY_BYTE else stamp)
+
+    def _restarts(self, dts: int) -> bool:
+        jump, self._last_dts = 0 if self._last_dts is None else dts - self._last_dts, dts
+        if self.kind in _BROADCAST:
+            back = _GUESSED_FRAMES * self.step * (self.kind == "mpeg")
+            return not -back <= jump <= LONGEST_PAUSE_S * self._second
+        return jump < -self._second - REORDERING * self.step
+
+    def _is_picture(self, packet: av.Packet) -> bool:
+        """An empty packet with a time is Theora's way to repeat a frame; without, it is the end."""
+        ours = packet.stream_index == self._stream_index
+        return ours and (bool(packet.size) or packet.pts is not None)
+
+    def key_before(self, time: int | Fraction) -> int:
+        """The last key frame that is shown at or before a time, or else the first."""
+        return self.keys[max(bisect_right(self.keys, time, key=self.times.__getitem__) - 1, 0)]
+
+    def key_after(self, number: int) -> int | None:
+        place = bisect_right(self.keys, number)
+        return self.keys[place] if place < len(self.keys) else None
+
+    def packets(self, key: int) -> Iterator[tuple[int | None, av.Packet]]:
+        """Every track's packets from a key frame on, with the number of each of the picture's.
+
+        A demuxer that cannot seek there is read from the start, which still costs far less than
+        decoding. They end where the demuxer fails, which the index has noted.
+        """
+        sought = False
+        for item in self._demuxed(key, seek=True) if key != self.keys[0] else ():
+            sought = True
+            yield item
+        if not sought:
+            yield from self._demuxed(key, seek=False)
+
+    def _demuxed(self, key: int, seek: bool) -> Iterator[tuple[int | None, av.Packet]]:
+        self.file.check_unchanged()
+        with open_container(self.file.path) as container, suppress(av.FFmpegError):
+            numbers, reached = None if seek else count(), key == self.keys[0]
+            if seek:
+                place, by_byte = bisect_left(self.keys, key), self.kind in _SOUGHT_BY_BYTE
+                stream = None if by_byte else container.streams[self._stream_index]
+                container.seek(
+                    self._key_places[place], stream=stream, unsupported_byte_offset=by_byte
+                )
+            for packet in container.demux():
+                number = None
+                if self._is_picture(packet):
+                    known = None if numbers else self._key_numbers.get(_identity(packet))
+                    if known is not None and known > key:
+                        return
+                    numbers = numbers if known is None else count(known)
+                    if numbers is not None:
+                        reached |= (number := next(numbers)) >= key
+                if reached:
+                    self.file.check_unchanged()
+                    yield number, packet
+
+
+def _identity(packet: av.Packet) -> tuple[int, int]:
+    """Not its timestamps, which a demuxer may work out otherwise after a seek."""
+    return packet.size, packet.pos or -zlib.crc32(packet)  # type: ignore[arg-type]
+
+
+def _is_cut_off(
+    container: InputContainer, stream: av.VideoStream, ends: dict[int, int], path: Path
+) -> bool:
+    """By what the header promised. `ends` holds each track's last timestamp."""
+    kind, size = container.format.name, path.stat().st_size
+    if kind.startswith(("matroska", "flv")):
+        ends_s = [end * (container.streams[i].time_base or 0) for i, end in ends.items()]
+        if max(ends_s, default=0) < Fraction(container.duration or 0, av.time_base) - 1:
+            return True
+    with path.open("rb") as file:
+        riff_size = int.from_bytes(file.read(8)[4:], "little")
+        file.seek(-min(64, size), os.SEEK_END)
+        tail = file.read()
+    return (
+        any(entry.pos + entry.size > size for entry in stream.index_entries)
+        or (kind == "gif" and b"\x00;" not in tail)
+        or (kind == "avi" and size < riff_size < 0xFFFFFFFF)
+    )
