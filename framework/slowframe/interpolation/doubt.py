@@ -19,8 +19,8 @@ from slowframe.video.frame import Frame, despeckled, fitted_size, resized
 from slowframe.video.reading import Source
 from slowframe.video.warp import pixel_grid, warped
 
-HIGH_DOUBT = 0.15
-"""Above this, the subject of real footage was usually restored at under 20 dB."""
+HIGH_DOUBT = 0.12
+"""Above this, limbs and lettering in real footage were visibly torn."""
 _PIXELS, _LEAST_SIDE_PX, _BLOCK_PX = 320 * 180, 32, 8
 _WORST_SHARE = 0.02  # of the blocks: about the size of a subject
 _UNSEEN_WEIGHT = 0.3  # for what leaves the picture, which one frame can still supply

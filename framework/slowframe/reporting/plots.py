@@ -30,7 +30,7 @@ def plot(draw: Callable[["Axes"], object], x_label: str, y_label: str) -> bytes:
 
 def png(rgb: np.ndarray) -> bytes:
     """From floats on [0, 1]."""
-    return bytes(imagecodecs.png_encode(np.ascontiguousarray(to_bytes(rgb))))
+    return bytes(imagecodecs.png_encode(np.ascontiguousarray(to_bytes(rgb)), level=2))
 
 
 def heat(values: np.ndarray, over: np.ndarray) -> np.ndarray:

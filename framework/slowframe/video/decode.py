@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from typing import NamedTuple
 
 import av
@@ -42,14 +43,20 @@ class Decoder:
         index = self.index
         lead_in += 4 * index.in_turn  # a key frame may then be shown after some packets that follow
         key = index.key_before(start - lead_in * index.step)
+        may_go_back = True
         while True:
             try:
-                yield from self._timed(key)
+                first = next(pictures := self._timed(key), None)
+                # With a rolling refresh, whole pictures begin only some time after a key frame.
+                if may_go_back and key != index.keys[0] and (not first or (first.pts or 0) > start):
+                    key = index.key_before(index.times[key] - 1)
+                    continue
+                yield from chain([first], pictures) if first else ()
                 return
             except Damage as damage:
                 if damage.next_key is None or index.times[damage.next_key] > start:
                     raise
-                key = damage.next_key
+                key, may_go_back = damage.next_key, False
 
     def _timed(self, key: int) -> Iterator[av.VideoFrame]:
         index, last, turn = self.index, None, -1
@@ -62,7 +69,7 @@ class Decoder:
             turn = min(max(turn + 1, least_turn), len(index.times) - 1)
             time = index.times[turn if index.in_turn else number]
             time = last + index.step if last is not None and time < last else time
-            time = self._times.setdefault(number, time)
+            time = time if index.in_turn else self._times.setdefault(number, time)
             if (last is None or time > last) and (bad is None or (number < bad and time < until)):
                 picture.pts, picture.time_base, last = time, index.tick_s, time
                 yield picture

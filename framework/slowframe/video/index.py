@@ -26,6 +26,7 @@ REORDERING = 32  # packets; no codec shows a picture further from its place in t
 LONGEST_PAUSE_S = 10  # in a broadcast stream, FFmpeg too takes a longer jump for a restart
 _BROADCAST = ("mpegts", "mpeg")
 _GUESSED_FRAMES = 6  # a program stream stamps few packets, and the rest may be this far out
+_PLACEHOLDER_BYTES = 19  # DivX flags the stub that follows a packed key frame as a key frame too
 _SOUGHT_BY_BYTE = (*_BROADCAST, "h264", "hevc", "m4v", "mpegvideo", "mjpeg")
 _ONE_KEY_FRAME = ("gif", "apng")  # later frames lean on the header, whatever they are flagged
 
@@ -86,7 +87,7 @@ class PacketIndex:
         chunks = [e.pos for e in stream.index_entries if e.size] if self.kind == "avi" else []
         ends, stop, past, chunk = dict[int, int](), None, 0, 0
         with logged(av.logging.ERROR) as errors:
-            for packet in container.demux():
+            for packet in _packets_of(container):
                 if only_logs and errors:
                     self.damaged.add(len(self.times))
                     errors.clear()
@@ -112,6 +113,7 @@ class PacketIndex:
             self._awaits_key = True
             self.damaged -= {number - 2, number - 1}  # a join breaks the stream's counters
         is_key = number == 0 if self.kind in _ONE_KEY_FRAME else packet.is_keyframe
+        is_key &= self._awaits_key or packet.size > _PLACEHOLDER_BYTES
         if self._awaits_key and not is_key:
             self.hidden.add(number)
             for times in (self.times, self._in_turn):
@@ -182,7 +184,7 @@ class PacketIndex:
                 container.seek(
                     self._key_places[place], stream=stream, unsupported_byte_offset=by_byte
                 )
-            for packet in container.demux():
+            for packet in _packets_of(container):
                 number = None
                 if self._is_picture(packet):
                     known = None if numbers else self._key_numbers.get(_identity(packet))
@@ -196,6 +198,11 @@ class PacketIndex:
                     yield number, packet
 
 
+def _packets_of(container: InputContainer) -> Iterator[av.Packet]:
+    with suppress(IndexError):  # PyAV's, after the last packet, if a track turned up on the way
+        yield from container.demux()
+
+
 def _identity(packet: av.Packet) -> tuple[int, int]:
     """Not its timestamps, which a demuxer may work out otherwise after a seek."""
     return packet.size, packet.pos or -zlib.crc32(packet)  # type: ignore[arg-type]
@@ -206,7 +213,7 @@ def _is_cut_off(
 ) -> bool:
     """By what the header promised. `ends` holds each track's last timestamp."""
     kind, size = container.format.name, path.stat().st_size
-    if kind.startswith(("matroska", "flv")):
+    if kind.startswith(("matroska", "flv", "mxf")):
         ends_s = [end * (container.streams[i].time_base or 0) for i, end in ends.items()]
         if max(ends_s, default=0) < Fraction(container.duration or 0, av.time_base) - 1:
             return True

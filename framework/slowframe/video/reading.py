@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from slowframe.errors import BadInput
 from slowframe.limits import check_length
-from slowframe.parallel import WORKERS
+from slowframe.parallel import WORKERS, ordered_map
 from slowframe.progress import Progress
 from slowframe.video.carried import Carried
 from slowframe.video.clip import Clip
@@ -86,10 +86,14 @@ class Inspection:
         self.times_s: list[Fraction] = []
         self._formats: set[PixelFormat] = set()
         self._translucent, self._low, self._high = False, 1.0, 0.0
+
+        def look(frame: Frame) -> None:
+            self._add(frame)
+            observe(frame)
+
         with progress.stage("read", total) as advance:
-            for frame in frames:
-                self._add(frame)
-                observe(frame)
+            # One thread looks at the frames, in order, while this one decodes.
+            for _ in ordered_map(look, frames, 1):
                 advance()
 
     def _add(self, frame: Frame) -> None:

@@ -18,7 +18,7 @@ from slowframe_builtin.motion.grid import length
 from slowframe_builtin.motion.movers import backdrop_flow
 
 _STILL_GAPS = 4  # texture seldom shows one value this many times running by chance
-_LEAST_SPEED_PX = 1.5
+_LEAST_SPEED_PX, _LEAST_MOVING_SHARE = 1.5, 0.1  # less than that is a subject, not the scene
 _CONTRASTS = (40, 6), (16, 2)  # strict and loose: the least in levels, and in times the change
 _PATCH_PX, _LEAST_UNEXPLAINED = 15, 0.4  # of the still edges in a patch
 _LEAST_POINTS = 12  # fewer in a patch are chance
@@ -87,7 +87,7 @@ def _strokes(
 
     An edge that runs along that motion is still too, but is explained.
     """
-    if not (moving := length(flow) > _LEAST_SPEED_PX).any():
+    if (moving := length(flow) > _LEAST_SPEED_PX).mean() < _LEAST_MOVING_SHARE:
         return None
     still, nearly_still = _still_edges(around, frames, first)
     still &= cv2.resize(moving.astype(np.uint8), frames[first].size, None, 0, 0, cv2.INTER_NEAREST)
@@ -140,7 +140,7 @@ def _still_edges(around: Neighbourhood, frames: Mapping[int, Frame], first: int)
         pair = [_levels(around, frames, p) for p in (gap, gap + 1)]
         contrast, change = cv2.min(*map(_contrast, pair)), cv2.absdiff(*pair)
         least = [cv2.max(cv2.multiply(change, ratio), floor) for floor, ratio in _CONTRASTS]
-        return np.packbits([contrast > each for each in least])
+        return np.array([np.packbits(contrast > each) for each in least])
 
     gaps = sorted(frames)[:-1]
     still = [around.pictures[g].results.get(_still_edges, partial(through, g)) for g in gaps]
@@ -148,7 +148,7 @@ def _still_edges(around: Neighbourhood, frames: Mapping[int, Frame], first: int)
     starts = range(max(own - count + 1, 0), min(own, len(gaps) - count) + 1)
     found = reduce(or_, (reduce(and_, still[s : s + count]) for s in starts))
     width, height = frames[first].size
-    return np.unpackbits(found, count=2 * width * height).reshape(2, height, width)
+    return np.unpackbits(found, axis=1, count=width * height).reshape(2, height, width)
 
 
 def _points(mask: np.ndarray) -> Points:
