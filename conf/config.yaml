@@ -74,7 +74,7 @@ pyramid_level: 3
 vote_limit: null
 
 # evaluate
-metrics: [psnr, ssim, vif, dlm, nqm]
+metrics: [psnr, worst, sharp, ssim, vif, dlm, nqm]
 masks: null
 watch_every: 0
 

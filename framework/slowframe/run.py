@@ -35,6 +35,8 @@ class FitSummary:
     held_out: HeldOutScore | None = None
     reference_psnr: list[float] = field(default_factory=list)
     """For each network, how well it reproduces the frames that it was fitted to."""
+    refitted: int = 0
+    """How many fits collapsed, and were made again in another way."""
 
 
 @dataclass(frozen=True)

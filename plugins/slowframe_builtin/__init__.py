@@ -9,12 +9,21 @@ _TARGETS = {
         "guided": ".methods.guided:Guided",
         "flow": ".methods.flow:Flow",
         "deeplle": ".methods.deeplle:DeepLLE",
+        "deeplle_motion": ".methods.deeplle_motion:DeepLLEMotion",
         "blend": ".methods.baselines:Blend",
         "repeat": ".methods.baselines:Repeat",
         "minterpolate": ".methods.minterpolate:Minterpolate",
     },
-    "encoder": {"light": ".encoders:Light", "resnet18": ".encoders:ResNet18"},
-    "decoder": {"light": ".decoders:Light", "paper": ".decoders:Paper"},
+    "encoder": {
+        "light": ".encoders:Light",
+        "strided": ".encoders:Strided",
+        "resnet18": ".encoders:ResNet18",
+    },
+    "decoder": {
+        "light": ".decoders:Light",
+        "doubling": ".decoders:Doubling",
+        "paper": ".decoders:Paper",
+    },
     "activation": {
         "lrelu": ".activations:LeakyRelu",
         "relu": ".activations:Relu",
@@ -24,6 +33,7 @@ _TARGETS = {
     },
     "loss": {
         "huber": ".losses:Huber",
+        "charbonnier": ".losses:Charbonnier",
         "gradient": ".losses:Gradient",
         "ssim": ".losses:Ssim",
         "paper": ".losses:Paper",
@@ -62,6 +72,8 @@ _TARGETS = {
     },
     "metric": {
         "psnr": ".metrics.pixelwise:Psnr",
+        "worst": ".metrics.subject:Worst",
+        "sharp": ".metrics.subject:Sharp",
         "ssim": ".metrics.pixelwise:Ssim",
         "vif": ".metrics.perceptual:Vif",
         "dlm": ".metrics.perceptual:Dlm",

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from slowframe.bounds import real
 from slowframe.fitting.network import ActivationName, activation_layer, he_initialize
-from slowframe_builtin.encoders import FourWidths, Width
+from slowframe_builtin.encoders import FourWidths, Width, Widths, convolution_pair
 
 Dropout = Annotated[float, real(0, 0.99)]
 
@@ -44,6 +44,40 @@ class Light(nn.Module):
             if step > 1:
                 total = nn.functional.interpolate(total, scale_factor=step, mode="bilinear")
         return self.head(self.mix(total))
+
+
+class Doubling(nn.Module):
+    """For each width two 3×3 convolutions, with bilinear doubling between, and dropout at the end.
+
+    It reads the deepest level only. What the widths leave of its stride is made up at the end.
+    """
+
+    def __init__(
+        self,
+        channels: Sequence[int],
+        strides: Sequence[int],
+        out_channels: int,
+        widths: Widths,
+        activation: ActivationName,
+        dropout: Dropout,
+    ) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        self.stride = strides[-1]
+        for level, (before, after) in enumerate(pairwise([channels[-1], *widths])):
+            if level and self.stride % 2 == 0:
+                layers.append(nn.Upsample(scale_factor=2, mode="bilinear"))
+                self.stride //= 2
+            layers += convolution_pair(before, after, activation)
+        self.blocks = nn.Sequential(*layers, nn.Dropout(dropout))
+        self.head = nn.Conv2d(widths[-1], out_channels, 3, padding=1)
+        he_initialize(self, activation)
+
+    def forward(self, pyramid: Sequence[Tensor]) -> Tensor:
+        made = self.head(self.blocks(pyramid[-1]))
+        if self.stride == 1:
+            return made
+        return nn.functional.interpolate(made, scale_factor=self.stride, mode="bilinear")
 
 
 class Paper(nn.Module):

@@ -15,6 +15,17 @@ Widths = Annotated[list[Width], Field(min_length=1)]
 FourWidths = Annotated[list[Width], Field(min_length=4, max_length=4)]
 
 
+def convolution_pair(
+    before: int, after: int, activation: str, kernel: int = 3, stride: int = 1
+) -> list[nn.Module]:
+    return [
+        nn.Conv2d(before, after, kernel, stride, kernel // 2),
+        activation_layer(activation),
+        nn.Conv2d(after, after, kernel, padding=kernel // 2),
+        activation_layer(activation),
+    ]
+
+
 class _Pyramid(nn.Module):
     def __init__(self, levels: Sequence[nn.Module], activation: str) -> None:
         super().__init__()
@@ -32,18 +43,28 @@ class Light(_Pyramid):
     """Two 1×1 convolutions at full size; then for each further width, half the size and two 3×3."""
 
     def __init__(self, in_channels: int, widths: Widths, activation: ActivationName) -> None:
-        def pair(before: int, after: int, kernel: int) -> list[nn.Module]:
-            return [
-                nn.Conv2d(before, after, kernel, padding=kernel // 2),
-                activation_layer(activation),
-                nn.Conv2d(after, after, kernel, padding=kernel // 2),
-                activation_layer(activation),
-            ]
-
-        levels = [nn.Sequential(*pair(in_channels, widths[0], 1))]
-        levels += [nn.Sequential(nn.AvgPool2d(2), *pair(a, b, 3)) for a, b in pairwise(widths)]
+        levels = [nn.Sequential(*convolution_pair(in_channels, widths[0], activation, kernel=1))]
+        levels += [
+            nn.Sequential(nn.AvgPool2d(2), *convolution_pair(before, after, activation))
+            for before, after in pairwise(widths)
+        ]
         super().__init__(levels, activation)
         self.channels, self.strides = widths, [2**level for level in range(len(widths))]
+
+
+class Strided(_Pyramid):
+    """Pixels unshuffled by 2; then for each width, two 3×3 convolutions that halve the size."""
+
+    def __init__(self, in_channels: int, widths: Widths, activation: ActivationName) -> None:
+        levels = [
+            nn.Sequential(
+                *([] if level else [nn.PixelUnshuffle(2)]),
+                *convolution_pair(before, after, activation, stride=2),
+            )
+            for level, (before, after) in enumerate(pairwise([4 * in_channels, *widths]))
+        ]
+        super().__init__(levels, activation)
+        self.channels, self.strides = widths, [4 * 2**level for level in range(len(widths))]
 
 
 class ResNet18(_Pyramid):

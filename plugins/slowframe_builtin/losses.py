@@ -35,6 +35,16 @@ class Huber(_Term):
         return self.weight * nn.functional.huber_loss(made, truth, delta=self.delta)
 
 
+@dataclass
+class Charbonnier(_Term):
+    """The mean of √(e² + ε²): the absolute error, made smooth at zero."""
+
+    epsilon: Delta
+
+    def __call__(self, made: Tensor, truth: Tensor) -> Tensor:
+        return self.weight * ((made - truth).square() + self.epsilon**2).sqrt().mean()
+
+
 class Gradient(_Term):
     """The mean absolute difference of the Sobel gradients."""
 

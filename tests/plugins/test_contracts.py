@@ -22,7 +22,8 @@ def test_every_entry_keeps_its_contract(kind, name):
 
 
 @pytest.mark.parametrize(
-    ("method", "encoder", "decoder"), [*product(["guided", "deeplle"], ENCODERS, DECODERS)]
+    ("method", "encoder", "decoder"),
+    [*product(["guided", "deeplle", "deeplle_motion"], ENCODERS, DECODERS)],
 )
 def test_every_encoder_with_every_decoder(method, encoder, decoder):
     words = [f"method={method}", f"encoder={encoder}", f"decoder={decoder}"]

@@ -6,7 +6,7 @@ import pytest
 import slowframe
 from media import pan, psnr, read_folder, write_folder
 from slowframe.config.compose import compose
-from slowframe_builtin.methods import deeplle
+from slowframe_builtin.methods import windows
 from slowframe_builtin.methods.deeplle_module import position_matrix
 
 QUICK = [
@@ -82,8 +82,8 @@ def test_variants_and_any_length(slow, words, count, fits):
 
 def test_forecast_names_guided_when_it_is_hours(slow, monkeypatch):
     folder = write_folder("in", pan(3, (16, 16)))
-    assert "minutes" in (short := slow(folder, *QUICK, "steps=6").err) and "guided" not in short
-    monkeypatch.setattr(deeplle, "_HOUR_S", 1e-6)
+    assert "seconds" in (short := slow(folder, *QUICK, "steps=6").err) and "guided" not in short
+    monkeypatch.setattr(windows, "_HOUR_S", 1e-6)
     assert "method=guided" in slow(folder, *QUICK, "steps=6").err
 
 

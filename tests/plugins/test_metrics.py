@@ -7,6 +7,7 @@ from torchmetrics.functional.image import structural_similarity_index_measure
 
 from media import CARPHONE, read_video
 from slowframe.config.parts import Part
+from slowframe_builtin.metrics.subject import Sharp, Worst
 
 TRUTH, MADE = np.float32(read_video(CARPHONE, 2))
 
@@ -52,3 +53,15 @@ def test_nqm_weighs_error_as_the_eye_does():
 @pytest.mark.parametrize("name", ["ssim", "vif", "dlm", "nqm"])
 def test_undefined_on_a_tiny_picture(name):
     assert np.isnan(metric(name)(MADE[:8, :8], TRUTH[:8, :8]))
+
+
+def test_the_subject_is_scored_where_it_is_worst():
+    """Fifty blocks, of which one has its contrast halved: stripes of ±20 become ±10."""
+    truth = np.broadcast_to(120 + 20 * (-1.0) ** np.arange(321)[:, None], (161, 321, 3))
+    made = truth.copy()
+    made[32:65, 64:97] = 120 + (made[32:65, 64:97] - 120) / 2
+    assert Worst()(made, truth) == pytest.approx(20 * np.log10(255 / 10))
+    assert Sharp()(made, truth) == pytest.approx(0.5)
+    elsewhere = np.zeros((161, 321), bool)
+    elsewhere[100:] = True
+    assert (Worst()(made, truth, elsewhere), Sharp()(made, truth, elsewhere)) == (100, 1)

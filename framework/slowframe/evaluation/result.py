@@ -32,6 +32,8 @@ class Evaluation:
     worst_frames: list[WorstFrame] = field(repr=False)
     layout: str | None = None
     """The kind of data set, if the input is one."""
+    close_up: np.ndarray | None = field(default=None, repr=False)
+    """(2, h, w, 3) on [0, 1]: the truth and its restoration, at a place that no method chooses."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from slowframe.contracts import Method, Metric, Renderer
@@ -13,6 +14,7 @@ from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, fitted_size, resized
 
 _WORST_FRAMES = 3
+_CLOSE_UP_SIZE = (320, 240)
 _WORST_PIXELS = 480 * 270  # three such pictures fit across a report
 
 
@@ -28,6 +30,14 @@ class Trial:
         """A restored frame and its truth, as metrics take them."""
         return self.holdout.pixels(restored), self.holdout.pixels(self.holdout.clip[position])
 
+    def busiest(self, position: int) -> tuple[slice, slice]:
+        """The rows and columns in which a frame differs most from the one before."""
+        before, now = (self.holdout.clip[p].rgb() for p in (position - 1, position))
+        width, height = map(min, _CLOSE_UP_SIZE, self.holdout.clip.size)
+        sums = cv2.blur(np.square(now - before).sum(axis=2), (width, height), anchor=(0, 0))
+        x, y = cv2.minMaxLoc(sums[: len(sums) - height + 1, : sums.shape[1] - width + 1])[3]
+        return slice(y, y + height), slice(x, x + width)
+
 
 @dataclass
 class Scorer:
@@ -37,6 +47,7 @@ class Scorer:
     psnr: Metric
     frames: list[FrameScore] = field(default_factory=list)
     worst: list[WorstFrame] = field(default_factory=list)
+    close_up: np.ndarray | None = None
 
     def score(self, trial: Trial, method: Method, run: Run) -> None:
         with run.stage("score", len(trial.holdout.held)) as advance:
@@ -46,6 +57,11 @@ class Scorer:
                 curves = {f"frame/{name}": value for name, value in scores.items()}
                 run.log({"frame/number": len(self.frames), **curves})
                 self.frames.append(FrameScore(trial.name, position, scores))
+                if (
+                    self.close_up is None
+                    and position == trial.holdout.held[len(trial.holdout.held) // 2]
+                ):
+                    self.close_up = np.stack([truth, made])[:, *trial.busiest(position)] / 255
                 psnr = self.psnr(made, truth, trial.mask)
                 if len(self.worst) < _WORST_FRAMES or psnr < self.worst[-1].psnr:
                     size = fitted_size(frame.size, _WORST_PIXELS)

@@ -1,5 +1,6 @@
 """An encoder and a decoder as one network, and the layers that they share."""
 
+from math import gcd
 from typing import Annotated
 
 import torch
@@ -39,7 +40,10 @@ def _activation(name: str) -> Activation:
 
 
 class EncoderDecoder(nn.Module):
-    """Takes any size. Without `skips`, the decoder sees the deepest level alone."""
+    """Takes any size. Without `skips`, the decoder sees the deepest level alone.
+
+    The output is smaller than the input by `reduction`, as far as the encoder's strides allow.
+    """
 
     def __init__(
         self,
@@ -48,13 +52,16 @@ class EncoderDecoder(nn.Module):
         in_channels: int,
         out_channels: int,
         skips: bool = True,
+        reduction: int = 1,
     ) -> None:
         super().__init__()
         self._levels = slice(0 if skips else -1, None)
         self.encoder = encoder(in_channels=in_channels)
+        strides = list(self.encoder.strides)[self._levels]
+        self.reduction = gcd(reduction, *strides)
         self.decoder = decoder(
             channels=list(self.encoder.channels)[self._levels],
-            strides=list(self.encoder.strides)[self._levels],
+            strides=[stride // self.reduction for stride in strides],
             out_channels=out_channels,
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -68,7 +75,8 @@ class EncoderDecoder(nn.Module):
         return list(pyramid)[self._levels]
 
     def decode(self, pyramid: list[Tensor], height: int, width: int) -> Tensor:
-        return self.decoder(pyramid)[..., :height, :width].float()
+        rows, columns = (-(-side // self.reduction) for side in (height, width))
+        return self.decoder(pyramid)[..., :rows, :columns].float()
 
     def forward(self, pictures: Tensor) -> Tensor:
         return self.decode(self.encode(pictures), *pictures.shape[2:])

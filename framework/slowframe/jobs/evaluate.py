@@ -59,7 +59,9 @@ def evaluate(settings: EvaluateSettings, run: Run) -> Evaluation:
     means = ours.means()
     if undefined := [name for name, value in means.items() if value != value]:
         run.note(f"These frames are too small or too plain for {', '.join(undefined)}.")
-    return Evaluation(settings.method.name, means, theirs.means(), ours.frames, ours.worst, layout)
+    return Evaluation(
+        settings.method.name, means, theirs.means(), ours.frames, ours.worst, layout, ours.close_up
+    )
 
 
 def _labelled(metrics: list[Part]) -> dict[str, Metric]:

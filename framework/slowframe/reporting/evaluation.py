@@ -12,7 +12,7 @@ _FULL_ERROR = 64 / 255  # an error this large glows at full brightness
 
 def describe(result: Evaluation, report: Report) -> None:
     rows = [{"sequence": f.sequence, "frame": f.frame, **f.metrics} for f in result.frames]
-    report.fields |= fields_of(result, "worst_frames") | {"frames": rows}
+    report.fields |= fields_of(result, "worst_frames", "close_up") | {"frames": rows}
     report.figures |= {f"metrics/{name}": value for name, value in result.metrics.items()}
     report.figures |= {f"baseline/{name}": value for name, value in result.baseline.items()}
     report.merit = result.metrics.get("psnr", next(iter(result.metrics.values()), None))
@@ -23,6 +23,11 @@ def describe(result: Evaluation, report: Report) -> None:
     report.lines.append(f"Scored {len(rows)} held-out frames.")
     report.table("evaluate/scores", "Mean scores", report.headline)
     _add_worst_frames(result.worst_frames, report)
+    if result.close_up is not None:  # for a sweep's report
+        report.fields["close_up"] = paths = {}
+        for name, picture in zip(("truth", "restored"), result.close_up):
+            (path := report.media_path(f"evaluate/{name}", ".png")).write_bytes(png(picture))
+            paths[name] = path.relative_to(report.folder).as_posix()
     report.table("evaluate/frames", "Each frame", rows)
     report.spreadsheets.append(Spreadsheet("frames.csv", rows))
 

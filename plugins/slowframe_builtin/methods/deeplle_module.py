@@ -31,7 +31,7 @@ def position_matrix(times: Sequence[Fraction], nodes: Sequence[Fraction]) -> np.
 
 
 class LatentLine(ClipModule):
-    """Encodes the nodes, and learns to decode every reference from a point between their codes."""
+    """Encodes the nodes, and decodes any time from a point between their codes."""
 
     gains_from_mixed_precision = True
     references: Tensor
@@ -46,37 +46,49 @@ class LatentLine(ClipModule):
     ) -> None:
         """`references` is (N, H, W, 3) on [0, 1], and `nodes` are positions among them."""
         super().__init__(fitting)
-        self.network, self._times_s, self._nodes = network, times_s, list(nodes)
+        self.network, self.times_s, self._nodes = network, times_s, list(nodes)
         pictures = torch.from_numpy(references).permute(0, 3, 1, 2)
         self.register_buffer("references", pictures, persistent=False)
 
     def batches(self) -> Iterator[int]:
         return repeat(0)
 
-    def training_step(self, batch: int) -> Tensor:
-        return self.logged_loss(self._decode(self._codes(), self._times_s), self.references)
-
-    def pictures(self, times_s: Sequence[Fraction]) -> Iterator[np.ndarray]:
-        """(H, W, 3) on [0, 1] for each time, with dropout off and the nodes' batch statistics."""
-        with torch.no_grad():
-            state = {name: value.clone() for name, value in self.network.named_buffers()}
-            self.eval()
-            for layer in self.modules():
-                if isinstance(layer, torch.nn.BatchNorm2d):
-                    layer.train()
-            codes = self._codes()
-            self.network.load_state_dict(state, strict=False)  # looking leaves no trace in the fit
-        for time_s in times_s:
-            with torch.no_grad():
-                picture = self._decode(codes, [time_s])[0].permute(1, 2, 0).cpu().numpy()
-            yield picture
-
-    def _codes(self) -> Tensor:
+    def codes(self) -> Tensor:
         return self.network.encode(2 * self.references[self._nodes] - 1)[-1]
 
-    def _decode(self, codes: Tensor, times_s: Sequence[Fraction]) -> Tensor:
-        matrix = position_matrix(times_s, [self._times_s[node] for node in self._nodes])
+    @torch.no_grad()
+    def settled_codes(self) -> Tensor:
+        """For new frames: it turns dropout off, and uses the nodes' own batch statistics."""
+        state = {name: value.clone() for name, value in self.network.named_buffers()}
+        self.eval()
+        for layer in self.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.train()
+        codes = self.codes()
+        self.network.load_state_dict(state, strict=False)  # looking leaves no trace in the fit
+        return codes
+
+    def decoded(self, codes: Tensor, times_s: Sequence[Fraction]) -> Tensor:
+        matrix = position_matrix(times_s, [self.times_s[node] for node in self._nodes])
         with torch.autocast(self.device.type, enabled=False):
             mixed = torch.tensordot(torch.from_numpy(matrix).to(self.device), codes.float(), 1)
         mixed = mixed.contiguous(memory_format=torch.channels_last)
-        return torch.tanh(self.network.decode([mixed], *self.references.shape[2:])) / 2 + 0.5
+        return self.network.decode([mixed], *self.references.shape[2:])
+
+
+class ColourLine(LatentLine):
+    """As published: it learns to decode each reference's colours."""
+
+    def training_step(self, batch: int) -> Tensor:
+        return self.logged_loss(self._colours(self.codes(), self.times_s), self.references)
+
+    def pictures(self, times_s: Sequence[Fraction]) -> Iterator[np.ndarray]:
+        """(H, W, 3) on [0, 1] for each time."""
+        codes = self.settled_codes()
+        for time_s in times_s:
+            with torch.no_grad():
+                picture = self._colours(codes, [time_s])[0].permute(1, 2, 0).cpu().numpy()
+            yield picture
+
+    def _colours(self, codes: Tensor, times_s: Sequence[Fraction]) -> Tensor:
+        return torch.tanh(self.decoded(codes, times_s)) / 2 + 0.5

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -23,13 +22,13 @@ from slowframe.run import HeldOutScore, Run
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame
 from slowframe_builtin.methods.guided_module import OUTPUTS, Chooser
-from slowframe_builtin.motion import kernel, torch_kernel
 from slowframe_builtin.motion.cues import CUES, describe
 from slowframe_builtin.motion.evidence import Evidence
 from slowframe_builtin.motion.field import Effort, Neighbourhood
 from slowframe_builtin.motion.renderer import MotionRenderer
 from slowframe_builtin.motion.samples import TrainingSample, real_samples, synthetic_samples
 from slowframe_builtin.motion.synthesis import Layers, Warp
+from slowframe_builtin.motion.torch_kernel import warp_on
 
 _FIT_NAME = "guided"
 _HELD_OUT = np.s_[5::8]  # of the sampled frames; they are scarce, so few are spared for the score
@@ -51,12 +50,7 @@ class Guided:
     threads: Annotated[int, whole(1, 1024)] = 1
 
     def fit(self, shots: Sequence[Clip], run: Run) -> Renderer:
-        where = device_of(self.fitting, run)
-        warp: Warp = (
-            kernel.warp_and_sum
-            if where.type == "cpu"
-            else partial(torch_kernel.warp_and_sum, device=where)
-        )
+        warp = warp_on(device_of(self.fitting, run))
         with seeded(self.fitting.seed):
             network = EncoderDecoder(self.encoder, self.decoder, len(CUES), OUTPUTS)
         chooser = Chooser(network, self.fitting, self.crops, self.threads)

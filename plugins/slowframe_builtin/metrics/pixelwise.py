@@ -13,6 +13,10 @@ IDENTICAL_DB = 100.0  # stands in for infinity, so that a mean over frames stays
 _TRUNCATE_SIGMAS = 3.5  # where scikit-image cuts its Gaussian window off
 
 
+def decibels(squared_error: float) -> float:
+    return min(IDENTICAL_DB, float(10 * np.log10(255**2 / max(squared_error, 1e-12))))
+
+
 @dataclass
 class _Pixelwise:
     luma: Flag = False
@@ -39,8 +43,7 @@ class Psnr(_Pixelwise):
 
     def compare(self, made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None) -> float:
         errors = np.square(made - truth)
-        error = (errors if mask is None else errors[mask]).mean()
-        return min(IDENTICAL_DB, float(10 * np.log10(255**2 / max(error, 1e-12))))
+        return decibels((errors if mask is None else errors[mask]).mean())
 
 
 @dataclass

@@ -73,8 +73,8 @@ def make_guesses(
     search_gap(frames, first, second)
     effort, velocities = frames.field.effort, []
     for search in range(len(effort.searches)):
-        velocities.append(_carried(frames.flow(first, second, search), share))
-        velocities.append(-_carried(frames.flow(second, first, search), 1 - share))
+        velocities.append(carried(frames.flow(first, second, search), share))
+        velocities.append(-carried(frames.flow(second, first, search), 1 - share))
     mean = (velocities[0] + velocities[1]) / 2
     sides = _sides(frames, first, second, share, mean)
     # A cubic through four frames, as Lagrange's formula gives it.
@@ -121,10 +121,10 @@ def _continued(frames: Neighbourhood, side: Side, searched: np.ndarray) -> np.nd
     flow = frames.flow(side.position, side.beyond)
     crossing = (flow - side.onward(np.zeros_like(flow))) / side.stride
     sign = -np.sign(side.stride).item()
-    return sign * _carried(sign * crossing, abs(side.lag))
+    return sign * carried(sign * crossing, abs(side.lag))
 
 
-def _carried(flow: np.ndarray, share: float) -> np.ndarray:
+def carried(flow: np.ndarray, share: float) -> np.ndarray:
     """The flow of whatever has come `share` of its way to each place, by two fixed-point steps."""
     return warped(flow, -share * warped(flow, -share * flow))
 

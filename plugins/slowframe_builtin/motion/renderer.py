@@ -17,7 +17,7 @@ from slowframe.video.warp import flow_for, warped
 from slowframe_builtin.motion.evidence import Evidence, weigh
 from slowframe_builtin.motion.field import Effort, Field, Neighbourhood
 from slowframe_builtin.motion.grain import grain_map, regrained
-from slowframe_builtin.motion.guesses import REACH, make_guesses, search_gap
+from slowframe_builtin.motion.guesses import REACH, Guesses, make_guesses, search_gap
 from slowframe_builtin.motion.kernel import warp_and_sum
 from slowframe_builtin.motion.overlay import find_overlay
 from slowframe_builtin.motion.synthesis import Layers, Warp
@@ -35,6 +35,8 @@ class MotionRenderer:
     effort: Effort
     choose: Callable[[Neighbourhood, Evidence], Layers] = unfitted
     warp: Warp = warp_and_sum
+    guess: Callable[[Neighbourhood, int, int, float], Guesses] = make_guesses
+    regrain: bool = True
     _searched: dict[Clip, Field] = field(default_factory=dict)
 
     def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
@@ -76,12 +78,12 @@ class MotionRenderer:
         around, frames, first, share, time_s = work
         if not 0 < share < 1:
             return frames[first + (share >= 1)].at(time_s)
-        evidence = weigh(around, make_guesses(around, first, first + 1, share))
+        evidence = weigh(around, self.guess(around, first, first + 1, share))
         results = around.pictures[first].results
         overlay = results.get(find_overlay, lambda: find_overlay(around, frames, first))
         sources = frames | overlay.lifted if overlay else frames
         planes = self.choose(around, evidence).summed(sources, self.warp)
-        for index in range(3 if frames[first].format.model == "rgb" else 1):
+        for index in range(self.regrain * (3 if frames[first].format.model == "rgb" else 1)):
             grains = [_grain(around, frames[p], p, index) for p in (first, first + 1)]
             before, after = (
                 warped(grain, flow_for(offset, grain.shape))

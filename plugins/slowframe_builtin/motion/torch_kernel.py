@@ -1,11 +1,19 @@
 """The twin of `kernel.py` in torch, so that warping and summing can run on CUDA."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 
+from slowframe_builtin.motion import kernel
 from slowframe_builtin.motion.lanczos import PHASES, TAPS, lanczos_table
+from slowframe_builtin.motion.synthesis import Warp
+
+
+def warp_on(device: torch.device) -> Warp:
+    """The compiled warp on a CPU, and this one elsewhere."""
+    return kernel.warp_and_sum if device.type == "cpu" else partial(warp_and_sum, device=device)
 
 
 def warp_and_sum(

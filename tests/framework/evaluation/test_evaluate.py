@@ -20,7 +20,7 @@ TOY_DEEPLLE = ["method=deeplle", "encoder.widths=[2,2,2,2]", "decoder.widths=[2,
 def test_real_footage_beside_the_baseline(command):
     made = command("evaluate", CARPHONE, "method=flow", "protocol=paper")
     result = made.result
-    assert list(result["metrics"]) == ["psnr", "ssim", "vif", "dlm", "nqm"]
+    assert list(result["metrics"]) == ["psnr", "worst", "sharp", "ssim", "vif", "dlm", "nqm"]
     assert [row["frame"] for row in result["frames"]] == [1, 3]
     assert result["metrics"]["psnr"] > result["baseline"]["psnr"]
     assert f"{result['baseline']['psnr']:.2f}" in made.out.partition("blend")[2]

@@ -1,0 +1,3 @@
+name: strided
+widths: [24, 48, 96]
+activation: ${activation}

@@ -1,0 +1,3 @@
+name: charbonnier
+weight: 1.0
+epsilon: 1e-3
