@@ -64,6 +64,11 @@ region: null
 capture_fps: null
 frequency_hz: null
 force: false
+rhythm: 1
+points: null
+px_per_mm: null
+reference: null
+magnify: 1
 amplify: 1
 fill: interpolate
 alpha: 0.5

@@ -100,6 +100,7 @@ def template(
     frames: int | None = None,
     *,
     capture_fps: Number | None = None,
+    reference: "np.ndarray | Tensor | FileName | None" = None,
     overrides: Sequence[str] = (),
 ) -> Template:
     """Fold a repeating motion into one cycle, as `slowframe template` does.
@@ -109,6 +110,7 @@ def template(
             NaN marks a missing sample.
         frames: the length of the cycle; 120 if not given.
         capture_fps: samples a second, for the period in seconds.
+        reference: other footage of the same thing, to compare with.
         overrides: the command's other words, such as `"experiment=templates_paper"`.
 
     Raises:
@@ -119,7 +121,9 @@ def template(
 
     is_signal = not isinstance(footage, str | os.PathLike) and as_numpy(footage).ndim < 3
     given = as_numpy(footage) if is_signal else _footage(footage, stretch=True)
-    made = _run(JOB, overrides, input=given, frames=frames, capture_fps=capture_fps).template
+    other = None if reference is None else _footage(reference, stretch=True)
+    keys = {"frames": frames, "capture_fps": capture_fps, "reference": other}
+    made = _run(JOB, overrides, input=given, **keys).template
     return replace(made, frames=like(footage, made.frames)) if is_signal else made
 
 

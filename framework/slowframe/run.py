@@ -54,6 +54,8 @@ class Run(Progress):
         super().__init__()
         self.folder = folder
         """The run folder. The Python API has none."""
+        self.shared_folder: Path | None = None
+        """In a sweep, where its jobs keep what they have in common."""
         self.history: list[dict[str, float]] = []
         self.fits = FitStore()
         self.fit_summary = FitSummary()

@@ -234,6 +234,8 @@ def _check_metric(metric: Any) -> None:
     truth = _texture()
     noise = np.random.default_rng(1).standard_normal(truth.shape, np.float32)
     good, bad = (np.clip(truth + level * noise, 0, 255) for level in (4, 40))
+    if metric(bad, truth) > metric(truth, truth):  # noise adds detail, so it is tried on blur
+        good, bad = (cv2.GaussianBlur(truth, (0, 0), sigma) for sigma in (1, 4))
     assert metric(truth, truth) >= metric(good, truth) > metric(bad, truth), "higher is better"
     mask = np.zeros(truth.shape[:2], bool)
     mask[:, :40] = True

@@ -33,7 +33,7 @@ _VALUED = (
     "--config-dir",
 )
 _INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
-_PATH_KEYS = ("input", "output", "save_fit", "load_fit", "masks")
+_PATH_KEYS = ("input", "output", "save_fit", "load_fit", "masks", "reference")
 _SHAPED_LIKE_A_KEY = re.compile(r"(\+*|~)[A-Za-z_][\w./@]*=", re.ASCII)
 
 

@@ -87,19 +87,19 @@ class OutputSettings(Settings, frozen=True):
     codec: Text | None
     crf: Annotated[float, real(0, 63)] | None
 
-    def named_output(self, footage: object) -> Output | None:
+    def named_output(self, *inputs: object) -> Output | None:
         """OUTPUT, checked before any work."""
-        return None if self.output is None else self._checked(self.output, footage)
+        return None if self.output is None else self._checked(self.output, *inputs)
 
     def default_output(self, folder: Path | None, format: PixelFormat) -> Output | None:
         """In the run folder, if there is one, and of a type that holds the frames and the codec."""
         suffix = {"prores": "mov", "ffv1": "mkv"}.get(str(self.codec).lower())
         suffix = suffix or ("mkv" if format.alpha or format.bits > 10 else "mp4")
-        return self._checked(str(folder / f"output.{suffix}"), None) if folder else None
+        return self._checked(str(folder / f"output.{suffix}")) if folder else None
 
-    def _checked(self, name: str, footage: object) -> Output:
-        source = footage if isinstance(footage, Path) else None
-        return Output.checked(name, source, self.overwrite, self.codec, self.crf)
+    def _checked(self, name: str, *inputs: object) -> Output:
+        paths = [footage for footage in inputs if isinstance(footage, Path)]
+        return Output.checked(name, paths, self.overwrite, self.codec, self.crf)
 
 
 class RegionSettings(Settings, frozen=True):

@@ -57,6 +57,7 @@ def run_job(composed: DictConfig, sweep_id: str) -> float:
     outcome = Outcome(overrides=parsed_overrides(words))
     if in_sweep:
         outcome.sweep_id, outcome.job = sweep_id, hydra.job.num
+        run.shared_folder = Path(hydra.runtime.cwd, hydra.sweep.dir)
         write_result(outcome, run, report)  # a job that is killed is still a row
     (folder / TRACEBACK_FILE).unlink(missing_ok=True)
     try:

@@ -47,6 +47,11 @@ class Report:
     """What the run made, in a few sentences. They are printed as well."""
     items: list[Item] = field(default_factory=list)
     spreadsheets: list[Spreadsheet] = field(default_factory=list)
+    headings: dict[int, str] = field(default_factory=dict)
+    """By the number of the item that follows each."""
+
+    def heading(self, title: str) -> None:
+        self.headings[len(self.items)] = title
 
     def media_path(self, key: str, suffix: str) -> Path:
         (self.folder / "media").mkdir(exist_ok=True)

@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from slowframe.reporting.measures import add_measured_figures, add_measured_pictures
 from slowframe.reporting.plots import heat, plot, png
 from slowframe.reporting.preview import add_video
 from slowframe.reporting.report import Report, Spreadsheet, fields_of
@@ -15,7 +16,7 @@ from slowframe.templates.result import CycleStats, Rival, Template
 from slowframe.templates.rhythm.circle import Circle
 from slowframe.templates.rhythm.recipe import LEAST_SAMPLES, ExplainedPhases, Refusal
 from slowframe.templates.signals.filters import band_passed, local_correlation, pooled
-from slowframe.templates.signals.fourier import TURN, fit_series
+from slowframe.templates.signals.fourier import TURN
 from slowframe.templates.study import Study
 from slowframe.video.frame import resized
 
@@ -27,8 +28,9 @@ def describe(result: Folding | NoTemplate, report: Report) -> None:
         _describe_refusal(result, report)
         return
     template = result.template
-    report.fields |= {"periodic": True, **fields_of(template, "frames")}
+    report.fields |= {"periodic": True, **fields_of(template, "frames", "waveforms")}
     _add_figures(template, report)
+    add_measured_figures(template, report)
     rows = [asdict(cycle) for cycle in template.cycle_stats]
     columns = tuple(field.name for field in fields(CycleStats))
     report.spreadsheets.append(Spreadsheet("cycles.csv", rows, columns))
@@ -38,8 +40,14 @@ def describe(result: Folding | NoTemplate, report: Report) -> None:
         report.lines.append(
             f"Output: {result.output} ({count} frames, {sum(template.filled)} of them filled in)"
         )
-        _add_pictures(report, result)
+        caption = "It starts at phase zero, and loops."
+        add_video(report, "template/loop", "One cycle", result.preview, result.preview_fps, caption)
+    add_measured_pictures(result, report)
+    if result.output:
+        _add_deviation(report, result.study)
         report.table("template/cycle_list", "Cycles", rows)
+        report.heading("How it was found")
+        _add_pictures(report, result)
 
 
 def _describe_refusal(refused: NoTemplate, report: Report) -> None:
@@ -68,7 +76,13 @@ def _add_figures(template: Template, report: Report) -> None:
         "template/confidence": template.confidence,
         "template/unusual_cycles": len(unusual),
     }
-    for name in ("periodicity_score", "explained", "phase_error_deg"):
+    for name in (
+        "frequency_hz",
+        "cycles_per_minute",
+        "periodicity_score",
+        "explained",
+        "phase_error_deg",
+    ):
         if (value := getattr(template, name)) is not None:
             report.figures[f"template/{name}"] = value
     report.merit = template.confidence if error is None else -error
@@ -82,9 +96,13 @@ def _add_figures(template: Template, report: Report) -> None:
         )
     shown = ", ".join(map(str, unusual[:12])) + ", …" * (len(unusual) > 12)
     report.lines += [
-        f"{name}: {template.period_frames:.4g} frames{real}.",
+        f"{name}: {template.period_frames:.5g} ± {template.period_sd_frames:.2g} frames{real}.",
         f"{template.cycles:.1f} cycles, confidence {template.confidence:.2f}. "
-        f"Unusual cycles: {shown or 'none'}.",
+        + (
+            f"Unusual: cycle{'s' * (len(unusual) > 1)} no. {shown}."
+            if unusual
+            else "No cycle is unusual."
+        ),
     ]
     if template.explained is not None:
         report.lines.append(
@@ -97,14 +115,6 @@ def _add_pictures(report: Report, result: Folding) -> None:
     period, phases = study.rhythm.period_frames, study.phases
     flat = study.pictures.reshape(len(study.pictures), -1)
     signal = phases.signal if isinstance(phases, ExplainedPhases) else flat
-    add_video(
-        report,
-        "template/loop",
-        "One cycle",
-        shown,
-        result.preview_fps,
-        "It starts at phase zero, and loops.",
-    )
     start = int(np.flatnonzero(np.isfinite(study.phase_rad))[0])
     _add_similarity(report, signal[start : start + round(_SHOWN_CYCLES * max(period, 8))])
     if isinstance(phases, ExplainedPhases) and phases.circle:
@@ -117,24 +127,12 @@ def _add_pictures(report: Report, result: Folding) -> None:
         "Gaps are stretches that do not repeat.",
     )
     _add_rivals(report, signal, period, period, study.rhythm.rival_periods)
-    _add_deviation(report, study)
 
-    known = np.isfinite(study.voting_phase_rad)
-    pictures = study.pictures[known]
-    series = fit_series(
-        pictures.reshape(len(pictures), -1), study.voting_phase_rad[known], 2, ridge=0.01
-    )
-    swing = np.sqrt(np.square(series[1:]).sum(axis=0)).reshape(pictures.shape[1:]).mean(axis=2)
-    backdrop = pictures[:: max(1, len(pictures) // 50)].mean(axis=0)
-    for key, title, values in (
-        ("moving", "What moves with the cycle", swing),
-        ("differences", "Where the cycles differ", np.sqrt(study.departure.mean(axis=2))),
-    ):
-        report.picture(
-            f"template/{key}",
-            title,
-            png(_enlarged(heat(values / (values.max() + 1e-12), backdrop))),
-        )
+    backdrop = study.pictures[:: max(1, len(study.pictures) // 50)].mean(axis=0)
+    differences = np.sqrt(study.departure.mean(axis=2))
+    picture = png(_enlarged(heat(differences / (differences.max() + 1e-12), backdrop)))
+    report.picture("template/differences", "Where the cycles differ", picture)
+    swing = study.rhythms[result.template.rhythm - 1].variance
     _add_slices(report, study, np.stack(shown), swing, result.region)
 
 

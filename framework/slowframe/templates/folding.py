@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from slowframe.errors import NotPeriodic
+from slowframe.templates.measure.survey import Survey
 from slowframe.templates.result import Ingredients, Template
 from slowframe.templates.study import Study
 
@@ -22,6 +23,9 @@ class Folding:
     preview: list[np.ndarray] = field(default_factory=list)
     """The cycle as small pictures."""
     preview_fps: Fraction = Fraction(1)
+    survey: Survey | None = None
+    in_step: list[np.ndarray] = field(default_factory=list)
+    """The reference beside this recording."""
 
 
 class NoTemplate(NotPeriodic):

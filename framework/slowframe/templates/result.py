@@ -1,9 +1,12 @@
 """What `template` finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+Region = tuple[int, int, int, int]
+"""x, y, width and height, in pixels."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Rhythm:
     forced: bool
     """Whether it failed that test, and was folded only because of `force=true`."""
     period_frames: float
+    period_sd_frames: float
+    """The standard error of that mean period."""
     period_s: float | None
     frequency_hz: float | None
     cycles_per_minute: float | None
@@ -87,8 +92,73 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class ListedRhythm:
+    period_frames: float
+    frequency_hz: float | None
+    confidence: float
+    region: Region | None
+    """Around what moves with it. A signal has none."""
+
+
+@dataclass(frozen=True)
+class Point:
+    """A place in the mean picture. Its motion is None if it cannot be followed, as on a rotor."""
+
+    x: float
+    y: float
+    travel_px: float | None
+    """From end to end, along its main direction."""
+    direction_deg: float | None
+    """From −45 to 135: 0 is across, and 90 is down."""
+    brightness_range: float
+    """In the recording's own levels."""
+    travel_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Waveform:
+    """A point through the cycle. Each `_sd` is the standard deviation over cycles."""
+
+    phase_deg: np.ndarray
+    time_s: np.ndarray | None
+    dx_px: np.ndarray
+    dy_px: np.ndarray
+    brightness: np.ndarray
+    dx_px_sd: np.ndarray
+    dy_px_sd: np.ndarray
+    brightness_sd: np.ndarray
+    dx_mm: np.ndarray | None = None
+    dy_mm: np.ndarray | None = None
+    dx_mm_sd: np.ndarray | None = None
+    dy_mm_sd: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """With a reference, at the place where the difference is clearest."""
+
+    differs: bool
+    rate_ratio: float
+    """This recording's rate over the reference's."""
+    distance: float
+    """The root mean square difference of the two waveforms."""
+    threshold: float
+    unit: str
+    """`px`; or `contrast` where nothing can be followed, and brightness is compared."""
+    region: Region
+
+
+@dataclass(frozen=True)
 class Template(Tally, Rhythm, Ingredients):
     frames: Any
     """One cycle from phase zero, in the form that the footage or the signal was given in."""
     phase_error_deg: float | None = None
     """For a rendered scene, the mean error against its true phase."""
+    rhythms: list[ListedRhythm] = field(default_factory=list)
+    """Each distinct rate, the strongest first."""
+    rhythm: int = 1
+    """Which of them was folded."""
+    points: list[Point] = field(default_factory=list)
+    waveforms: list[Waveform] = field(default_factory=list, repr=False)
+    """One for each point."""
+    comparison: Comparison | None = None

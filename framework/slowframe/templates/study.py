@@ -1,7 +1,7 @@
 """From footage or a signal to its rhythm. No full-size pixel is kept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -12,8 +12,9 @@ from slowframe.limits import check_template_input
 from slowframe.registry import broken_contract
 from slowframe.run import Run
 from slowframe.templates.measure.cycles import departures, measure_cycles
-from slowframe.templates.result import Rhythm
+from slowframe.templates.result import CycleStats, Rhythm
 from slowframe.templates.rhythm.recipe import ExplainedPhases
+from slowframe.templates.rhythm.several import Found, all_rhythms
 from slowframe.templates.signals.camera import unless_the_subject
 from slowframe.templates.signals.filters import runs, smoothed
 from slowframe.templates.signals.fourier import TURN, fit_series, wrapped
@@ -22,6 +23,7 @@ from slowframe.templates.signals.trend import without_trend
 
 # More repeats than this share come from a rate conversion, whose judder spans about four frames.
 _CADENCE_SHARE, _CADENCE_FRAMES = 0.04, 4
+_LEAST_PHASE_ERROR_RAD = 0.01  # what tracking leaves at the ends of a clean recording
 
 
 @dataclass(frozen=True)
@@ -86,22 +88,44 @@ class Study:
     """NaN also during lapses."""
     departure: np.ndarray
     """Shaped as one of `pictures`: where the cycles differ."""
+    times: np.ndarray
+    rhythms: list[Found]
+    """All that footage shows, this one among them. A signal has none."""
 
 
 def study(
-    recording: Recording, samples: Samples, recipe: Recipe, rate: CaptureRate, run: Run
+    recording: Recording,
+    samples: Samples,
+    recipe: Recipe,
+    rate: CaptureRate,
+    run: Run,
+    number: int = 1,
 ) -> Study:
+    """Of the rhythm with that number, counted from the strongest."""
+    times, pictures = recording.times, recording.signal
     with run.stage("phase"):
         phases = recipe(recording, run)
-    times, found = recording.times, np.asarray(phases.phase_rad, float)
-    if found.shape != times.shape or not np.nansum(np.diff(found)) > 0:
-        raise broken_contract(recipe, "it must give one phase for each sample, rising with time")
-    regular = np.isfinite(found) & (True if phases.regular is None else phases.regular)
-    steps = regular[1:] & regular[:-1]
-    period = float(TURN * np.diff(times)[steps].sum() / np.diff(found)[steps].sum())
-    pictures = recording.signal
-    if recording.thumbnails is not None:
-        pictures = steadied(recording.thumbnails, unless_the_subject(recording.camera, found))
+        found = np.asarray(phases.phase_rad, float)
+        if found.shape != times.shape or not np.nansum(np.diff(found)) > 0:
+            raise broken_contract(
+                recipe, "it must give one phase for each sample, rising with time"
+            )
+        phases, rhythms = replace(phases, phase_rad=found), []
+        if recording.thumbnails is not None:
+            pictures = steadied(recording.thumbnails, unless_the_subject(recording.camera, found))
+            alone = recording.rough_rate or recording.force or getattr(recipe, "as_filmed", False)
+            rhythms = (
+                [Found.of(phases, pictures)]
+                if alone
+                else all_rhythms(phases, recording, pictures, recipe)
+            )
+    if number > max(len(rhythms), 1):
+        raise BadInput(
+            f"rhythm={number} was asked for, and {max(len(rhythms), 1)} found; "
+            "give a lower number, or point at the other with region=."
+        )
+    phases = rhythms[number - 1].phases if rhythms else phases
+    found, regular, period = phases.phase_rad, _regular(phases), period_of(phases, times)
     flat = without_trend(pictures.reshape(len(pictures), -1), np.where(regular, found, np.nan))
     phase = _zero_at_pose(found, flat.reshape(pictures.shape))
     squares, departure = departures(flat, phase, regular, period)
@@ -114,6 +138,7 @@ def study(
         periodicity_score=explained.periodicity_score if explained else None,
         forced=bool(explained and explained.forced),
         period_frames=period,
+        period_sd_frames=_period_sd(cycle_stats, squares[regular], period),
         period_s=1 / hertz if hertz else None,
         frequency_hz=hertz,
         cycles_per_minute=60 * hertz if hertz else None,
@@ -129,7 +154,36 @@ def study(
         rival_periods=explained.rivals if explained else [],
     )
     voting = np.where(regular, phase, np.nan)
-    return Study(rhythm, phases, pictures, phase, voting, departure.reshape(pictures.shape[1:]))
+    return Study(
+        rhythm,
+        phases,
+        pictures,
+        phase,
+        voting,
+        departure.reshape(pictures.shape[1:]),
+        times,
+        rhythms,
+    )
+
+
+def period_of(phases: Phases, times: np.ndarray) -> float:
+    steps = (regular := _regular(phases))[1:] & regular[:-1]
+    return float(TURN * np.diff(times)[steps].sum() / np.diff(phases.phase_rad)[steps].sum())
+
+
+def _regular(phases: Phases) -> np.ndarray:
+    return np.isfinite(phases.phase_rad) & (True if phases.regular is None else phases.regular)
+
+
+def _period_sd(cycles: Sequence[CycleStats], squares: np.ndarray, period: float) -> float:
+    """From the spread of the cycles' durations, and from the noise of the phase at both ends.
+
+    `squares` are the samples' departures from the cycle, in units of its variance.
+    """
+    count = max(len(cycles), 1)
+    durations = np.array([cycle.duration_frames for cycle in cycles] or [period])
+    end_rad = max(np.sqrt(np.median(squares) / period), _LEAST_PHASE_ERROR_RAD)
+    return float(np.hypot(durations.std() / count**0.5, 2**0.5 * end_rad / TURN * period / count))
 
 
 def phase_error_deg(phase_rad: np.ndarray, true_turns: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -20,6 +21,10 @@ _MOST_LINKS = 40  # in a chain; the system follows no more
 _MOST_SENSOR_BITS, _FAINT_SHARE = 14, 1 / 8
 
 
+class OutputExists(BadInput):
+    """OUTPUT is there already, and may not be replaced."""
+
+
 @dataclass(frozen=True)
 class Output:
     """A file, or with an empty `suffix` a folder of PNGs."""
@@ -32,7 +37,12 @@ class Output:
 
     @classmethod
     def checked(
-        cls, name: str, input: Path | None, overwrite: bool, codec: str | None, crf: float | None
+        cls,
+        name: str,
+        inputs: Sequence[Path],
+        overwrite: bool,
+        codec: str | None,
+        crf: float | None,
     ) -> "Output":
         is_folder = name.endswith(("/", os.sep))
         suffix = "" if is_folder else Path(name).suffix.lower()
@@ -43,7 +53,7 @@ class Output:
             )
         output = cls(Path(name).resolve(), suffix, overwrite, check_codec(suffix, codec, crf), crf)
         try:
-            if input and input.exists() and output.path.exists() and output._holds(input):
+            if output.path.exists() and any(p.exists() and output._holds(p) for p in inputs):
                 raise BadInput(f"The output '{name}' is the input; give it another name.")
             output.check_replaceable()
             tempfile.TemporaryFile(dir=output.path.parent).close()
@@ -71,7 +81,7 @@ class Output:
         if not self.path.exists():
             return
         if not self.overwrite:
-            raise BadInput(f"'{self.path}' exists; choose another name or add overwrite=true.")
+            raise OutputExists(f"'{self.path}' exists; choose another name or add overwrite=true.")
         if not (self.path.is_file() if self.suffix else self.path.is_dir()):
             kind = "file" if self.suffix else "folder"
             raise BadInput(f"'{self.path}' exists and is not a {kind}; choose another name.")

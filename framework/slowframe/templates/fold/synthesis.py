@@ -1,4 +1,4 @@
-"""The template's pictures: frames are stored and steadied, they vote, and gaps are filled."""
+"""The template's pictures: the steadied frames vote, and gaps are filled."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from slowframe.contracts import Cycles, Method, Recording, Vote, Voted
+from slowframe.contracts import Cycles, Method, Vote, Voted
 from slowframe.registry import broken_contract
 from slowframe.run import Run
 from slowframe.templates.fold.frame_store import FrameStore, open_store
-from slowframe.templates.fold.voters import stored_voters
 from slowframe.templates.measure import held_out
 from slowframe.templates.result import Tally
 from slowframe.video.clip import Clip
@@ -38,13 +37,12 @@ class Synthesis:
 
     @contextmanager
     def __call__(
-        self, filmed: Cycles, recording: Recording | None, folder: Path | None, run: Run
+        self, cycles: Cycles, all_vote: bool, folder: Path | None, run: Run
     ) -> Iterator[Cycle]:
-        """With no recording the frames vote as filmed. The result lasts as long as the context."""
-        like, numbers = filmed.clip, range(self.count)
+        """The result lasts as long as the context. With `all_vote`, no cycle is held out."""
+        like, numbers = cycles.clip, range(self.count)
         with open_store(folder) as made:
-            with stored_voters(filmed, recording, folder, run) as cycles:
-                votes, explained = self._fold(cycles, made, folder, recording is None, run)
+            votes, explained = self._fold(cycles, made, folder, all_vote, run)
             if missing := [number for number in numbers if number not in votes]:
                 self._fill(like, made, sorted(votes), missing, run)
             filled = [number not in votes and self.interpolator is not None for number in numbers]

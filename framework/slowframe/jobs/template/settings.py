@@ -1,0 +1,81 @@
+"""The keys of `template`."""
+
+from typing import Annotated, Any
+
+from pydantic import field_validator
+
+from slowframe.bounds import Flag, choice, real, whole
+from slowframe.config.parts import Part, part
+from slowframe.config.settings import InputSettings, OutputSettings, Rate, RegionSettings
+from slowframe.errors import BadInput
+from slowframe.limits import MAX_SIDE_PX, MAX_TEMPLATE_FRAMES
+from slowframe.templates.study import CaptureRate
+from slowframe.video.reading import Source
+from slowframe.video.source import Footage
+
+_Hertz = Annotated[float, real(1e-6, 1e9)]
+_Place = Annotated[float, real(0, MAX_SIDE_PX)]
+
+
+class TemplateSettings(InputSettings, OutputSettings, RegionSettings, frozen=True):
+    frames: Annotated[int, whole(2, MAX_TEMPLATE_FRAMES)]
+    fps: Rate | None
+    capture_fps: _Hertz | None
+    frequency_hz: _Hertz | None
+    force: Flag
+    amplify: Annotated[float, real(0, 1000)]
+    magnify: Annotated[float, real(0, 10000)]
+    rhythm: Annotated[int, whole(1, 100)]
+    points: list[tuple[_Place, _Place]] | None
+    px_per_mm: Annotated[float, real(1e-9, 1e9)] | None
+    reference: Any
+    """A name from the config, or what the Python API made of its argument."""
+    recipe: Annotated[Part, part("recipe")]
+    vote: Annotated[Part, part("vote")]
+    fill: Annotated[str, choice("interpolate", "none")]
+    method: Annotated[Part, part("method")]
+
+    @field_validator("points", mode="before")
+    @classmethod
+    def _check_shape(cls, points: object) -> object:
+        rows = points if isinstance(points, list) else [points]
+        if points is not None and not all(isinstance(row, list) and len(row) == 2 for row in rows):
+            raise ValueError("give [[x,y],...] in pixels")
+        return points
+
+    def check_points(self, size: tuple[int, int]) -> None:
+        for x, y in self.points or ():
+            if x >= size[0] or y >= size[1]:
+                raise BadInput(
+                    f"The point [{x:g},{y:g}] lies outside the {size[0]}x{size[1]} picture; "
+                    "give x and then y, within it."
+                )
+
+    def reference_footage(self) -> Footage | None:
+        given = self.reference
+        return (
+            given if given is None or isinstance(given, Footage) else self.footage_named(str(given))
+        )
+
+    def keys_used(self) -> set[str]:
+        return super().keys_used() - ({"method"} if self.fill == "none" else set())
+
+    def capture_rate(self, source: Source | None = None) -> CaptureRate:
+        """From the best that is known of it."""
+        if self.capture_fps is not None:
+            return CaptureRate(self.capture_fps, "capture_fps")
+        if source and source.capture_fps:
+            return CaptureRate(float(source.capture_fps), "the file's capture tag")
+        if source and source.rate_origin:
+            return CaptureRate(float(source.rate_fps), source.rate_origin)
+        return CaptureRate()
+
+    def rough_rate(self, rate: CaptureRate) -> float | None:
+        """Cycles a frame, where the user knows the frequency."""
+        if self.frequency_hz is None:
+            return None
+        if rate.fps is None:
+            raise BadInput(
+                "frequency_hz= needs the rate at which this was filmed; add capture_fps=."
+            )
+        return self.frequency_hz / rate.fps
