@@ -24,12 +24,14 @@ debug: false
 # Files
 input: null
 output: null
+into: null
 overwrite: false
 codec: null
 crf: null
 audio: keep
 start: null
 end: null
+region: null
 input_fps: null
 deinterlace: auto
 
@@ -38,6 +40,9 @@ slow: null
 fps: null
 ramp: null
 extrapolate: 0
+loop: false
+scale: 1
+shards: 1
 repeats: remake
 cuts: hold
 save_fit: null
@@ -60,7 +65,6 @@ fitting:
 
 # template
 frames: 120
-region: null
 capture_fps: null
 frequency_hz: null
 force: false

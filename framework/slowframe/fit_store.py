@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -82,8 +83,9 @@ class FitStore:
     def save(self, name: str, weights: Weights) -> None:
         if self.folder is not None:
             self.folder.mkdir(exist_ok=True)
-            unfinished = self.folder / "unfinished.npz"
-            np.savez(unfinished, **weights)  # type: ignore[arg-type, unused-ignore]
+            unfinished = self.folder / f"{uuid4().hex}.unfinished"  # shards share the folder
+            with unfinished.open("wb") as file:
+                np.savez(file, **weights)  # type: ignore[arg-type, unused-ignore]
             unfinished.replace(self.folder / f"{name}.npz")
 
 

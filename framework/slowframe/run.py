@@ -56,6 +56,8 @@ class Run(Progress):
         """The run folder. The Python API has none."""
         self.shared_folder: Path | None = None
         """In a sweep, where its jobs keep what they have in common."""
+        self.launch: Callable[[Sequence[Callable[[], None]]], list[str]] | None = None
+        """Runs functions as jobs of Hydra's launcher, and gives the causes of any failures."""
         self.history: list[dict[str, float]] = []
         self.fits = FitStore()
         self.fit_summary = FitSummary()

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Torch's threads spin while they wait for one another, which on a busy machine is all they do.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Collecting among the million objects of torch and Lightning costs seconds, at both ends.
     gc.set_threshold(50_000)
@@ -48,7 +51,7 @@ def run_command(words: Sequence[str]) -> int:
         print(printable(f"slowframe: {error}"), file=sys.stderr)
         return error.status
     except KeyboardInterrupt:
-        print("slowframe: Stopped; the same command with the same OUTPUT goes on.", file=sys.stderr)
+        print("slowframe: Stopped. If it had an OUTPUT, the same command goes on.", file=sys.stderr)
         return INTERRUPTED
     return 0
 

@@ -10,6 +10,8 @@ from pydantic import BaseModel, PlainValidator, field_validator, model_validator
 from slowframe.bounds import Flag, Seconds, Seed, Text, choice, exact, real, whole
 from slowframe.errors import BadInput
 from slowframe.limits import MAX_FACTOR, MAX_RATE_FPS, MAX_SIDE_PX
+from slowframe.video.batch import result_name
+from slowframe.video.codecs import suffix_for
 from slowframe.video.frame import PixelFormat
 from slowframe.video.output import Output
 from slowframe.video.reading import Reading
@@ -83,19 +85,28 @@ class InputSettings(Settings, frozen=True):
 
 class OutputSettings(Settings, frozen=True):
     output: Text | None
+    into: FilePath | None
     overwrite: Flag
     codec: Text | None
     crf: Annotated[float, real(0, 63)] | None
 
     def named_output(self, *inputs: object) -> Output | None:
-        """OUTPUT, checked before any work."""
-        return None if self.output is None else self._checked(self.output, *inputs)
+        """OUTPUT, or the first input's name in `into`, checked before any work."""
+        if self.into is None:
+            return None if self.output is None else self._checked(self.output, *inputs)
+        if self.output is not None or not isinstance(inputs[0], Path):
+            raise BadInput(
+                "into= names each result after its input file; give files, and no OUTPUT."
+            )
+        self.into.mkdir(parents=True, exist_ok=True)
+        return self._checked(
+            str(self.into.absolute() / result_name(inputs[0], self.codec)), *inputs
+        )
 
     def default_output(self, folder: Path | None, format: PixelFormat) -> Output | None:
         """In the run folder, if there is one, and of a type that holds the frames and the codec."""
-        suffix = {"prores": "mov", "ffv1": "mkv"}.get(str(self.codec).lower())
-        suffix = suffix or ("mkv" if format.alpha or format.bits > 10 else "mp4")
-        return self._checked(str(folder / f"output.{suffix}")) if folder else None
+        suffix = suffix_for(self.codec, ".mkv" if format.alpha or format.bits > 10 else ".mp4")
+        return self._checked(str(folder / f"output{suffix}")) if folder else None
 
     def _checked(self, name: str, *inputs: object) -> Output:
         paths = [footage for footage in inputs if isinstance(footage, Path)]

@@ -65,7 +65,7 @@ class Scan:
         self._flashes: set[int] = set()
         self._low, self._high, self._noise = np.inf, -np.inf, _CODEC_NOISE
 
-    def observe(self, frame: Frame) -> None:
+    def observe(self, frame: Frame, may_be_cut: bool = True) -> None:
         detail = despeckled(frame).rgb(_DETAIL_SIZE)
         if frame.format.bits == 16:  # such stacks often use little of their range
             self._low, self._high = min(self._low, detail.min()), max(self._high, detail.max())
@@ -73,7 +73,7 @@ class Scan:
         self._noise = _CODEC_NOISE * min(max(_NOISY_WIDTH_PX / max(frame.size), 1), _MOST_NOISE)
         self._measure_change(detail)
         self._mismatches.append(0.0)
-        if self._find_cuts and self._details:
+        if self._find_cuts and may_be_cut and self._details:
             self._measure_mismatch(self._details[-1], detail)
         self._details.append(detail)
 

@@ -25,11 +25,11 @@ def rendered(renderer: Renderer, shot: Clip, times_s: Sequence[Fraction]) -> Ite
 
 
 def stream_frames(
-    plan: Plan, shots: Sequence[Clip], renderer: Renderer, first: int = 0
+    plan: Plan, shots: Sequence[Clip], renderer: Renderer, wanted: range
 ) -> Iterator[Frame]:
-    """Output frames from number `first` on. Each carries its time in the source."""
-    for start in range(first, plan.count, _STEPS_AT_ONCE):
-        numbers = range(start, min(start + _STEPS_AT_ONCE, plan.count))
+    """The output frames of these numbers. Each carries its time in the source."""
+    for start in range(0, len(wanted), _STEPS_AT_ONCE):
+        numbers = wanted[start : start + _STEPS_AT_ONCE]
         for index, group in groupby(map(plan.step, numbers), key=lambda step: step.shot):
             shot, steps = shots[index], list(group)
             made = rendered(renderer, shot, [step.time_s for step in steps if step.copy is None])

@@ -1,17 +1,15 @@
 """Running one of Hydra's jobs, and recording it whatever becomes of it."""
 
-import ctypes
 import math
-import platform
 import sys
 import time
 import traceback
-from contextlib import chdir
+from contextlib import chdir, nullcontext, redirect_stdout
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-import cv2
 from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
@@ -23,13 +21,16 @@ from slowframe.config.settings import Settings
 from slowframe.errors import BadInput, NotPeriodic, PluginFailed, SlowframeError
 from slowframe.jobs import TASKS
 from slowframe.jobs.job import Job, explanation, in_words
+from slowframe.jobs.launching import launch_jobs
 from slowframe.jobs.loggers import LoggerOption, start_tracker
+from slowframe.jobs.process import tune_process
 from slowframe.registry import registry
 from slowframe.reporting.console import ConsoleRun
 from slowframe.reporting.fit import describe_fit
 from slowframe.reporting.report import Report
 from slowframe.reporting.tracking import Identity
 from slowframe.reporting.writer import TRACEBACK_FILE, Outcome, write_result, write_run
+from slowframe.video.output import PIPE, OutputExists
 
 _INTERRUPTED = 130
 # Where the Optuna, Nevergrad and Ax sweepers say that they seek the largest value.
@@ -47,13 +48,20 @@ class CommandSettings(Settings, frozen=True):
 
 
 def run_job(composed: DictConfig, sweep_id: str) -> float:
+    """With OUTPUT -, nothing but frames may reach standard output."""
+    is_piped = OmegaConf.select(composed, "output", throw_on_resolution_failure=False) == PIPE
+    with redirect_stdout(sys.stderr) if is_piped else nullcontext():
+        return _recorded_job(composed, sweep_id)
+
+
+def _recorded_job(composed: DictConfig, sweep_id: str) -> float:
     """Return the figure for an optimising sweeper. In a sweep, a failure is only recorded."""
-    _keep_freed_memory()
-    cv2.setNumThreads(1)  # each core gets whole frames from us, and its own threads would compete
+    tune_process()
     hydra, started = HydraConfig.get(), time.perf_counter()
     in_sweep, folder = hydra.mode == RunMode.MULTIRUN, Path(hydra.runtime.output_dir)
     words = cast(list[str], OmegaConf.to_container(hydra.overrides.task))
     run, report = ConsoleRun(folder), Report(folder, "slowframe")
+    run.launch = partial(launch_jobs, hydra, folder.absolute() / "shards")
     outcome = Outcome(overrides=parsed_overrides(words))
     if in_sweep:
         outcome.sweep_id, outcome.job = sweep_id, hydra.job.num
@@ -96,7 +104,7 @@ def _run(
     outcome.task, outcome.input = command.task, config.values.get("input")
     report.title = f"slowframe {command.task} {Path(str(outcome.input or '')).name}"
     if outcome.sweep_id and config.values.get("output") is not None:
-        raise BadInput("A sweep has no OUTPUT: each job writes into its own run folder.")
+        raise BadInput("A sweep has no OUTPUT; give into=FOLDER, or leave each in its run folder.")
     for problem in registry().problems:
         run.note(problem)
     job: Job[Any, Any] = import_module(f"slowframe.jobs.{command.task}").JOB
@@ -107,6 +115,12 @@ def _run(
     run.tracker = start_tracker(command.logger, report.folder, identity)
     try:
         result = job.run(settings, run)
+    except OutputExists:
+        if not settings.into:
+            raise
+        outcome.skipped = True
+        run.note(f"'{outcome.input}' has its result already; overwrite=true makes it again.")
+        return
     except NotPeriodic as refusal:
         job.describe(refusal, report)
         raise
@@ -127,12 +141,3 @@ def _recorded(error: Exception, folder: Path, debug: bool) -> SlowframeError:
     if isinstance(failure, PluginFailed):
         return PluginFailed(f"{failure} The traceback is in {path}.")
     return failure
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large arrays back to the system at once, and faulting them in again for every
-    frame and step costs up to a third of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)

@@ -25,9 +25,12 @@ class CloseUps:
         self._log, self._boxes = log, {record.frame: record.box for record in wanted}
         self.pictures: dict[int, np.ndarray] = {}
 
-    def tap(self, frames: Iterable[Frame], first: int) -> Iterator[Frame]:
-        """Pass through the output frames from number `first` on."""
-        for number, frame in enumerate(frames, first):
+    def unseen(self) -> list[int]:
+        return sorted(self._boxes.keys() - self.pictures.keys())
+
+    def tap(self, frames: Iterable[Frame], numbers: Iterable[int]) -> Iterator[Frame]:
+        """Pass through the output frames of these numbers."""
+        for frame, number in zip(frames, numbers):
             if box := self._boxes.get(number):
                 x, y, width, height = box
                 shot = self._log.shots[self._log.plan.step(number).shot]

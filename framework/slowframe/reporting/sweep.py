@@ -15,7 +15,7 @@ from slowframe.reporting.writer import REPORT_FILE, RESULT_FILE, write_report
 TABLE_FILE = "sweep.csv"
 _FOOTAGE_KEYS, _SEED_KEY = ("input", "scene.cycles"), "seed"
 """Keys whose values are trials of one set-up, not set-ups to compare."""
-_FIGURES = ("metrics/", "template/")
+_FIGURES = ("metrics/", "template/", "interpolate/frames", "interpolate/most_doubt")
 _SCORES = ("metrics/", "template/phase_error_deg", "template/explained")
 """The figures that say how good a result is. A mean of any other, over clips, means nothing."""
 _SHOWN_CLIPS = 3
@@ -34,6 +34,7 @@ class JobRecord:
     job: int = 0
     error: str | None = None
     refitted: int = 0
+    skipped: bool = False
     close_up: dict[str, str] | None = None
 
     @classmethod
@@ -86,7 +87,7 @@ def _rows(jobs: list[JobRecord], swept: list[str]) -> list[Row]:
         {
             "job": job.job,
             **{key: job.overrides.get(key) for key in swept},
-            "status": states.get(job.status, "failed"),
+            "status": "skipped" if job.skipped else states.get(job.status, "failed"),
             **({"refitted": job.refitted} if any_refitted else {}),
             **(blank | job.figures(_FIGURES)),
             "time_s": job.timings_s.get("total"),

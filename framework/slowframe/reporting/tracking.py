@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 STEP_AXES = {"fit": "fit/step", "frame": "frame/number"}
 """What each family of curves is plotted against."""
-_PATH_KEYS = ("input", "output", "save_fit", "load_fit", "masks", "reference")
-_NOT_IN_A_NAME = ("task", "input", "output", "overwrite", "logger", "debug", "save_fit")
+_PATH_KEYS = ("input", "output", "into", "save_fit", "load_fit", "masks", "reference")
+_NOT_IN_A_NAME = ("task", "input", "output", "into", "overwrite", "logger", "debug", "save_fit")
 _LONGEST_NAME = 120  # W&B's own limit is a little above this
 
 

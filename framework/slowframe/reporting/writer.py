@@ -37,6 +37,8 @@ class Outcome:
     error: str | None = None
     sweep_id: str | None = None
     job: int | None = None
+    skipped: bool = False
+    """Whether a batch found its result there already."""
 
 
 def write_run(outcome: Outcome, run: ConsoleRun, report: Report, show: bool) -> None:

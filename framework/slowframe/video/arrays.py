@@ -75,9 +75,11 @@ class FrameArray:
         levels = (pixels.astype(float) - self._black) * (_PEAK / (self._white - self._black))
         return np.rint(levels).clip(0, _PEAK).astype(np.uint16)
 
-    def restored(self, frames: Iterable[Frame], copies: Sequence[int | None]) -> Any:
+    def restored(
+        self, frames: Iterable[Frame], size: tuple[int, int], copies: Sequence[int | None]
+    ) -> Any:
         """Frames in the form that was given. Where `copies` names a given frame, it is that one."""
-        made = np.empty((len(copies), *self._array.shape[1:]), self._array.dtype)
+        made = np.empty((len(copies), *size[::-1], *self._array.shape[3:]), self._array.dtype)
         format = Frame.from_array(self.pixels(0)).format
         for target, frame, copy in zip(made, frames, copies, strict=True):
             if copy is not None:
@@ -96,7 +98,7 @@ def collected(
 ) -> Any:
     """Frames made from `clip` as one array: like the footage if that is one, and otherwise RGB."""
     if isinstance(footage, FrameArray):
-        return footage.restored(frames, copies)
+        return footage.restored(frames, clip.size, copies)
     made = np.empty((len(copies), *clip.size[::-1], 3), clip.format.dtype)
     for target, frame in zip(made, frames, strict=True):
         opaque = Frame(frame.planes[:3], replace(frame.format, alpha=False))

@@ -9,7 +9,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from slowframe.errors import BadInput
 from slowframe.video.frame import Frame, PixelFormat, despeckled
 
 
@@ -63,19 +62,24 @@ class Clip:
         return replace(self, read=read_chosen, indices=indices, times_s=times_s)
 
     def crop(self, x: int, y: int, width: int, height: int) -> Clip:
-        """Part of every frame. Chroma is brought to full size, so any corner will do."""
-        if x + width > self.size[0] or y + height > self.size[1]:
-            raise BadInput(
-                f"region=[{x},{y},{width},{height}] reaches outside the "
-                f"{self.size[0]}x{self.size[1]} picture; give one within it."
-            )
-        format, read = replace(self.format, subsampling=(1, 1)), self.read
+        """Part of every frame."""
+        read, format = self.read, self.format
 
         def read_part(index: int) -> Frame:
-            planes = read(index).convert(format).planes
-            return Frame(tuple(p[y : y + height, x : x + width].copy() for p in planes), format)
+            return read(index).convert(format).cropped(x, y, width, height)
 
-        return replace(self, read=read_part, size=(width, height), format=format)
+        first = read_part(self.indices[0])
+        return replace(self, read=read_part, size=first.size, format=first.format)
+
+    def looped(self, again_s: Fraction) -> Clip:
+        """With its first frame once more, at that time."""
+        read, first, after = self.read, self.indices[0], self.indices[-1] + 1
+        return replace(
+            self,
+            read=lambda index: read(first if index == after else index),
+            indices=[*self.indices, after],
+            times_s=[*self.times_s, again_s],
+        )
 
     def locate(self, time_s: Fraction) -> tuple[int, float]:
         """The position of the frame before `time_s`, and the share of the gap that is gone."""

@@ -40,6 +40,7 @@ _CODECS = {
     "av1": _Codec("libsvtav1", ("mp4", "matroska", "webm"), crf=10, worst_crf=63, least_side=32),
     "prores": _Codec("prores_ks", ("mov", "matroska")),
     "ffv1": _Codec("ffv1", ("matroska",)),
+    "rawvideo": _Codec("rawvideo", ("yuv4mpegpipe",)),
 }
 
 
@@ -126,6 +127,21 @@ class Encoding:
         return params
 
 
+def suffix_for(codec: str | None, preferred: str) -> str:
+    """The preferred type of file, unless it cannot hold the codec."""
+    known = _CODECS.get(_plain_name(codec)) if codec else None
+    if known is None or CONTAINERS.get(preferred.lower()) in known.containers:
+        return preferred
+    return next(
+        (s for s, container in CONTAINERS.items() if container in known.containers), preferred
+    )
+
+
+def _plain_name(codec: str) -> str:
+    name = codec.lower().replace(".", "")
+    return _ALIASES.get(name, name)
+
+
 def check_codec(suffix: str, codec: str | None, crf: float | None) -> str | None:
     """The codec's plain name, once it is known to suit the file type."""
     if suffix not in CONTAINERS:
@@ -134,8 +150,7 @@ def check_codec(suffix: str, codec: str | None, crf: float | None) -> str | None
         return None
     if codec is None:
         return None
-    name = str(codec).lower().replace(".", "")
-    name = _ALIASES.get(name, name)
+    name = _plain_name(codec)
     choices = [key for key, known in _CODECS.items() if CONTAINERS[suffix] in known.containers]
     if name not in choices:
         elsewhere = " or write a .mkv file" if name in _CODECS else ""
@@ -170,6 +185,15 @@ def choose_encoding(
     if container in ("matroska", "webm") and name not in ("h264", "hevc"):
         size, layout = square_size(size, layout), replace(layout, pixel_aspect=Fraction(1))
     return Encoding(container, name, known.crf if crf is None else crf, layout, size, rate_fps)
+
+
+def pipe_encoding(source: PixelFormat, size: tuple[int, int], rate_fps: Fraction) -> Encoding:
+    layout = replace(source, alpha=False)
+    if source.model != "yuv":
+        layout = replace(_layout("h264", "mp4", source, size), bits=source.bits)
+    return Encoding(
+        "yuv4mpegpipe", "rawvideo", None, layout, size, rate_fps.limit_denominator(1001)
+    )
 
 
 def square_size(size: tuple[int, int], format: PixelFormat) -> tuple[int, int]:

@@ -17,7 +17,7 @@ _SELF_CONTAINED = (
     "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mxf,dv,nut,ivf,obu,gif,apng,yuv4mpegpipe,rm,cine,ser,"
     "h264,hevc,m4v,mpegvideo,mjpeg,png_pipe,jpeg_pipe,bmp_pipe,webp_pipe,wav,w64,aiff,mp3,flac,aac"
 )
-_VIDEO_SUFFIX = re.compile(
+VIDEO_SUFFIX = re.compile(
     r"\.(mp4|m4v|mov|qt|3gp|mkv|webm|avi|m?2?ts|mpe?g|vob|og[gv]|flv|wmv|asf|mxf|dv|gif|y4m)"
 )
 
@@ -36,7 +36,7 @@ def open_container(path: Path) -> Iterator[InputContainer]:
 
 
 def _unreadable(path: Path) -> BadInput:
-    if _VIDEO_SUFFIX.fullmatch(path.suffix.lower()):
+    if VIDEO_SUFFIX.fullmatch(path.suffix.lower()):
         return BadInput(
             f"'{path}' cannot be read from 0:00 on: it is not a video file, or is truncated or "
             "damaged; give a complete video, not a playlist."

@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import Interpolation
 
+from slowframe.errors import BadInput
+
 # Colour tags are the code points of ITU-T H.273.
 RGB_MATRIX, BT709, UNSPECIFIED, BT601 = 0, 1, 2, 6
 SUBSAMPLINGS = {(1, 1): "444", (2, 1): "422", (2, 2): "420"}
@@ -107,6 +109,23 @@ class Frame:
 
     def at(self, time_s: Fraction) -> Frame:
         return replace(self, time_s=time_s)
+
+    def cropped(self, x: int, y: int, width: int, height: int) -> Frame:
+        """At an odd corner or size, chroma is first brought to full size."""
+        if x + width > self.size[0] or y + height > self.size[1]:
+            raise BadInput(
+                f"region=[{x},{y},{width},{height}] reaches outside the "
+                f"{self.size[0]}x{self.size[1]} picture; give one within it."
+            )
+        odd = any(value % 2 for value in (x, y, width, height))
+        whole = self.convert(replace(self.format, subsampling=(1, 1))) if odd else self
+        planes = []
+        for number, plane in enumerate(whole.planes):
+            across, down = whole.format.subsampling if number in (1, 2) else (1, 1)
+            planes.append(
+                plane[y // down : (y + height) // down, x // across : (x + width) // across].copy()
+            )
+        return replace(whole, planes=tuple(planes))
 
     def resized(self, size: tuple[int, int]) -> Frame:
         """At another width and height, in the same format."""

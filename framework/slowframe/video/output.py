@@ -3,7 +3,8 @@
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -12,10 +13,13 @@ from slowframe.errors import BadInput
 from slowframe.progress import Progress
 from slowframe.video.carried import Carried
 from slowframe.video.clip import Clip
-from slowframe.video.codecs import CONTAINERS, check_codec, choose_encoding
-from slowframe.video.sinks import GIF_MAX_FPS, Brightened, PictureSink, Sink, VideoSink
+from slowframe.video.codecs import CONTAINERS, check_codec, choose_encoding, pipe_encoding
+from slowframe.video.frame import PixelFormat, usual_matrix
+from slowframe.video.sinks import GIF_MAX_FPS, Brightened, PictureSink, PipeSink, Sink, VideoSink
 from slowframe.video.stacks import TIFF_SUFFIXES
+from slowframe.video.work_folder import scratch_folder, work_folder
 
+PIPE = "-"
 SUFFIXES = (*CONTAINERS, ".gif", *TIFF_SUFFIXES)
 _MOST_LINKS = 40  # in a chain; the system follows no more
 _MOST_SENSOR_BITS, _FAINT_SHARE = 14, 1 / 8
@@ -44,6 +48,13 @@ class Output:
         codec: str | None,
         crf: float | None,
     ) -> "Output":
+        if name == PIPE:
+            check_codec("", codec, crf)
+            if os.isatty(1):
+                raise BadInput(
+                    "OUTPUT - writes raw frames; pipe it into an encoder, as in | ffmpeg -i -."
+                )
+            return Pipe(Path(PIPE), "", overwrite)
         is_folder = name.endswith(("/", os.sep))
         suffix = "" if is_folder else Path(name).suffix.lower()
         if not is_folder and suffix not in SUFFIXES:
@@ -92,6 +103,10 @@ class Output:
                     "only a folder of numbered PNGs is, so choose another."
                 )
 
+    def work_folder(self, key: str | None) -> AbstractContextManager[Path]:
+        """For what is unfinished. With a key it outlasts a stopped run, for one of the same key."""
+        return scratch_folder(self.path) if key is None else work_folder(self.path, key)
+
     def usable_rate(self, rate_fps: Fraction, progress: Progress) -> Fraction:
         if self.suffix == ".gif" and rate_fps > GIF_MAX_FPS:
             progress.note(f"GIF plays {GIF_MAX_FPS} frames a second at most, so that is its rate.")
@@ -109,21 +124,13 @@ class Output:
     ) -> Sink:
         """A sink in the work folder for `count` frames like a clip's. It says what is lost."""
         source, lost = like.format, list(carried.others)
-        sink: Sink
-        if self.suffix in CONTAINERS:
-            encoding = choose_encoding(
-                self.suffix, source, like.size, rate_fps, self.codec, self.crf
-            )
-            encoding = replace(encoding, prores_profile=carried.prores_profile)
-            sink = VideoSink(folder, encoding, count, carried)
-            bits, alpha, hdr10 = encoding.format.bits, encoding.format.alpha, encoding.holds_hdr10
-        else:
-            ome = carried.ome or ".ome" in self.path.suffixes
-            sink = PictureSink(folder, self.suffix, rate_fps, count, replace(carried, ome=ome))
-            bits, alpha, hdr10 = 8 if self.suffix == ".gif" else 16, True, False
+        sink, held, hdr10 = self._sink(folder, like, rate_fps, count, carried)
+        bits, alpha = held.bits, held.alpha
+        if self.suffix not in CONTAINERS:
             lost += ["date" if tag == "creation_time" else tag for tag in carried.tags]
             lost += ["timecode"] * bool(carried.timecode)
-            lost += ["pixel shape"] * (source.pixel_aspect != 1 and self.suffix != ".gif")
+        lost += ["pixel shape"] * (source.pixel_aspect != 1 and self.suffix in ("", *TIFF_SUFFIXES))
+        lost += ["colour tags"] * (isinstance(self, Pipe) and _has_unusual_colours(like))
         lost += ["HDR10 data"] * (bool(source.mastering or source.light_levels) and not hdr10)
         lost += ["pixel size"] * (bool(carried.pixel_size_um) and self.suffix not in TIFF_SUFFIXES)
         if lost:
@@ -135,6 +142,24 @@ class Output:
             progress.note("Values are scaled so that {} is black and {} is white.".format(*shown))
             return Brightened(sink, *shown)
         return sink
+
+    def _sink(
+        self, folder: Path, like: Clip, rate_fps: Fraction, count: int, carried: Carried
+    ) -> tuple[Sink, PixelFormat, bool]:
+        """With the most that it holds, and whether that includes HDR10's data."""
+        if self.suffix in CONTAINERS:
+            encoding = choose_encoding(
+                self.suffix, like.format, like.size, rate_fps, self.codec, self.crf
+            )
+            encoding = replace(encoding, prores_profile=carried.prores_profile)
+            return (
+                VideoSink(folder, encoding, count, carried),
+                encoding.format,
+                encoding.holds_hdr10,
+            )
+        carried = replace(carried, ome=carried.ome or ".ome" in self.path.suffixes)
+        held = PixelFormat(bits=8 if self.suffix == ".gif" else 16, alpha=True)
+        return PictureSink(folder, self.suffix, rate_fps, count, carried), held, False
 
     def publish(self, whole: Path) -> None:
         """Move the finished output from the work folder to its name."""
@@ -152,6 +177,34 @@ class Output:
             if not self.path.exists():
                 earlier.replace(self.path)
             raise
+
+
+class Pipe(Output):
+    """YUV4MPEG on standard output."""
+
+    def check_replaceable(self) -> None:
+        """There is nothing to replace."""
+
+    @contextmanager
+    def work_folder(self, key: str | None) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory() as name:
+            yield Path(name)
+
+    def _sink(
+        self, folder: Path, like: Clip, rate_fps: Fraction, count: int, carried: Carried
+    ) -> tuple[Sink, PixelFormat, bool]:
+        encoding = pipe_encoding(like.format, like.size, rate_fps)
+        return PipeSink(encoding), encoding.format, False
+
+    def publish(self, whole: Path) -> None:
+        """The frames have gone already."""
+
+
+def _has_unusual_colours(clip: Clip) -> bool:
+    """Whether a player would take them wrongly without their tags."""
+    format = clip.format
+    same = {usual_matrix(clip.size), *((5, 6) if usual_matrix(clip.size) == 6 else ())}
+    return format.transfer > 15 or (format.model == "yuv" and format.matrix not in same)
 
 
 def _shown_range(clip: Clip) -> tuple[int, int] | None:

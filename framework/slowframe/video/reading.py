@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import lru_cache
 
 from slowframe.errors import BadInput
-from slowframe.limits import check_length
+from slowframe.limits import check_length, check_size
 from slowframe.parallel import WORKERS, ordered_map
 from slowframe.progress import Progress
 from slowframe.video.carried import Carried
@@ -13,7 +14,7 @@ from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, PixelFormat, despeckled
 from slowframe.video.sound import Sound
 
-CACHED_FRAMES = WORKERS + 10  # renderers read this far ahead of the frames that are copied
+_CACHED_FRAMES = WORKERS + 10  # renderers read this far ahead of the frames that are copied
 _NARROW_RANGE = 0.5  # 16-bit pictures that leave their top bit unused are stretched for analysis
 Observer = Callable[[Frame], object]
 
@@ -31,6 +32,17 @@ class Reading:
     """Whether the clip ends with the frame that follows the stretch, where there is a sound one."""
     check_extent: Callable[[int, Fraction], None] = lambda frames, length_s: None
     """Refuses a stretch that is too long, before it is decoded."""
+    region: tuple[int, int, int, int] | None = None
+    scale: float = 1
+
+    def framed(self, frame: Frame) -> Frame:
+        """Cropped, and then resized to even sides, which every codec takes."""
+        part = frame.cropped(*self.region) if self.region else frame
+        if self.scale == 1:
+            return part
+        width, height = (2 * max(1, round(side * self.scale / 2)) for side in part.size)
+        check_size(width, height)
+        return part.resized((width, height))
 
     def check_count(self, count: int, name: str) -> None:
         check_length(count)
@@ -75,6 +87,19 @@ class Source:
 
     def input_time(self, clip_s: Fraction) -> Fraction:
         return self.offset_s + clip_s / self.time_scale
+
+
+class CachedFrames:
+    """Keeps the latest frames that were read. It is pickled without them."""
+
+    def __init__(self, read: Callable[[int], Frame]) -> None:
+        self._read, self._cached = read, lru_cache(_CACHED_FRAMES)(read)
+
+    def __call__(self, index: int) -> Frame:
+        return self._cached(index)
+
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return CachedFrames, (self._read,)
 
 
 class Inspection:

@@ -7,14 +7,16 @@ import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
+from uuid import uuid4
 
 import av
 import numpy as np
 from av.container import OutputContainer
 
+from slowframe.errors import BadInput
 from slowframe.parallel import ordered_map
 from slowframe.video import stills
 from slowframe.video.audio import Soundtrack
@@ -26,6 +28,7 @@ from slowframe.video.stacks import write_stack
 
 PIECE_FRAMES = 96  # the most that a stopped run loses; each piece costs a key frame
 GIF_MAX_FPS = Fraction(50)  # browsers play anything faster at 10 frames a second
+_STANDARD_OUTPUT = 1  # the descriptor itself, since what is printed goes to standard error
 _MAX_REORDERING = 2  # frames by which x265 decodes ahead of showing
 
 
@@ -34,14 +37,25 @@ class Sink(Protocol):
     def codec(self) -> str | None:
         """The video codec; picture files have none."""
 
-    def stored(self) -> int:
-        """How many frames the work folder holds."""
+    @property
+    def piece_frames(self) -> int:
+        """How many frames are stored at a time."""
 
-    def write(self, frames: Iterable[Frame]) -> None:
-        """Store the frames that follow those."""
+    def has(self, start: int) -> bool:
+        """Whether the piece that begins with this frame is stored."""
+
+    def write(self, frames: Iterable[Frame], numbers: range) -> None:
+        """Store the frames of some whole pieces. Other processes may store others meanwhile."""
 
     def finish(self, sound: Soundtrack | None) -> Path:
         """Join the pieces, and return the whole output, still in the work folder."""
+
+
+def missing(sink: Sink, numbers: range) -> list[range]:
+    """The stretches among these frames that are not stored yet."""
+    starts = numbers[:: sink.piece_frames]
+    runs = (list(run) for stored, run in groupby(starts, sink.has) if not stored)
+    return [range(run[0], min(run[-1] + sink.piece_frames, numbers.stop)) for run in runs]
 
 
 @dataclass(frozen=True)
@@ -56,22 +70,26 @@ class Brightened:
     def codec(self) -> str | None:
         return self.sink.codec
 
-    def stored(self) -> int:
-        return self.sink.stored()
+    @property
+    def piece_frames(self) -> int:
+        return self.sink.piece_frames
 
-    def write(self, frames: Iterable[Frame]) -> None:
+    def has(self, start: int) -> bool:
+        return self.sink.has(start)
+
+    def write(self, frames: Iterable[Frame], numbers: range) -> None:
         def spread(frame: Frame) -> Frame:
             gain = np.float32(frame.format.peak / (self.white - self.black))
             colours = [(plane - np.float32(self.black)) * gain for plane in frame.planes[:3]]
             return frame.with_planes([*colours, *frame.planes[3:]])
 
-        self.sink.write(map(spread, frames))
+        self.sink.write(map(spread, frames), numbers)
 
     def finish(self, sound: Soundtrack | None) -> Path:
         return self.sink.finish(sound)
 
 
-def encode(path: Path, encoding: Encoding, frames: Iterable[Frame]) -> None:
+def encode(path: Path | IO[bytes], encoding: Encoding, frames: Iterable[Frame]) -> None:
     """Write one silent video file."""
     with _create(path, encoding.container) as output:
         stream = encoding.add_stream(output)
@@ -85,6 +103,8 @@ def encode(path: Path, encoding: Encoding, frames: Iterable[Frame]) -> None:
 
 
 class VideoSink:
+    piece_frames = PIECE_FRAMES
+
     def __init__(self, folder: Path, encoding: Encoding, count: int, carried: Carried) -> None:
         self._folder, self._encoding, self._count, self._carried = folder, encoding, count, carried
         self._starts = range(0, count, PIECE_FRAMES)
@@ -93,13 +113,17 @@ class VideoSink:
     def _piece(self, start: int) -> Path:
         return self._folder / f"{start:08d}.piece"
 
-    def stored(self) -> int:
-        return next((s for s in self._starts if not self._piece(s).exists()), self._count)
+    def has(self, start: int) -> bool:
+        return self._piece(start).exists()
 
-    def write(self, frames: Iterable[Frame]) -> None:
-        frames, unfinished = iter(frames), self._folder / "unfinished"
-        for start in range(self.stored(), self._count, PIECE_FRAMES):
-            encode(unfinished, self._encoding, islice(frames, PIECE_FRAMES))
+    def write(self, frames: Iterable[Frame], numbers: range) -> None:
+        frames = iter(frames)
+        for start in numbers[::PIECE_FRAMES]:
+            encode(
+                unfinished := _unfinished(self._folder),
+                self._encoding,
+                islice(frames, PIECE_FRAMES),
+            )
             unfinished.replace(self._piece(start))
 
     def finish(self, sound: Soundtrack | None) -> Path:
@@ -142,6 +166,7 @@ class PictureSink:
     """A folder of numbered PNGs, or a GIF or TIFF made from one."""
 
     codec: str | None = None
+    piece_frames = 1
 
     def __init__(
         self, folder: Path, suffix: str, rate_fps: Fraction, count: int, carried: Carried
@@ -153,19 +178,19 @@ class PictureSink:
     def _picture(self, index: int) -> Path:
         return self._pictures / f"{index:0{max(5, len(str(self._count - 1)))}d}.png"
 
-    def stored(self) -> int:
-        return next((i for i in range(self._count) if not self._picture(i).exists()), self._count)
+    def has(self, start: int) -> bool:
+        return self._picture(start).exists()
 
-    def write(self, frames: Iterable[Frame]) -> None:
+    def write(self, frames: Iterable[Frame], numbers: range) -> None:
         def save(numbered: tuple[int, Frame]) -> None:
             number, frame = numbered
             if self._suffix == ".gif":  # browsers show its pixels square, whatever it says
                 frame = frame.resized(square_size(frame.size, frame.format))
-            unfinished = self._folder / f"{number}.unfinished"
+            unfinished = _unfinished(self._folder)
             stills.write_png(unfinished, frame.to_array())
             unfinished.replace(self._picture(number))
 
-        for _ in ordered_map(save, enumerate(frames, self.stored())):
+        for _ in ordered_map(save, enumerate(frames, numbers.start)):
             pass
 
     def finish(self, sound: Soundtrack | None) -> Path:
@@ -215,6 +240,37 @@ class PictureSink:
             output.mux(stream.encode(None))
 
 
-def _create(path: Path, container: str) -> OutputContainer:
-    options = {"movflags": "+faststart"} if container in ("mp4", "mov") else {}
-    return av.open(f"file:{path}", "w", format=container, container_options=options)
+@dataclass(frozen=True)
+class PipeSink:
+    """Standard output, which stores nothing."""
+
+    encoding: Encoding
+    codec = "rawvideo"
+    piece_frames = 1
+
+    def has(self, start: int) -> bool:
+        return False
+
+    def write(self, frames: Iterable[Frame], numbers: range) -> None:
+        try:
+            with open(_STANDARD_OUTPUT, "wb", closefd=False) as pipe:
+                encode(pipe, self.encoding, frames)
+        except BrokenPipeError as error:
+            raise BadInput(
+                "The program that read the frames has stopped; see its message."
+            ) from error
+
+    def finish(self, sound: Soundtrack | None) -> Path:
+        return Path("-")
+
+
+def _unfinished(folder: Path) -> Path:
+    return folder / f"{uuid4().hex}.unfinished"
+
+
+def _create(target: Path | IO[bytes], container: str) -> OutputContainer:
+    options = (
+        {"movflags": "+faststart"} if container in ("mp4", "mov") else {"strict": "unofficial"}
+    )
+    file = f"file:{target}" if isinstance(target, Path) else target
+    return av.open(file, "w", format=container, container_options=options)

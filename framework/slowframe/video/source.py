@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import lru_cache
 from math import ceil
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from slowframe.video.arrays import FrameArray
 from slowframe.video.carried import Carried
 from slowframe.video.frame import Frame
 from slowframe.video.input_file import InputFile
-from slowframe.video.reading import CACHED_FRAMES, Inspection, Observer, Reading, Source
+from slowframe.video.reading import CachedFrames, Inspection, Observer, Reading, Source
 from slowframe.video.scenes import SYNTHETIC_PREFIX, Scene
 from slowframe.video.stacks import TIFF_SUFFIXES, TiffStack
 from slowframe.video.video_source import open_video
@@ -117,18 +116,22 @@ def _open_pictures(
     stretch = range(ceil(reading.start_s * rate), stop)
     reading.check_count(len(stretch), pictures.name)
     reading.check_extent(len(stretch), len(stretch) / rate)
-    read = lru_cache(CACHED_FRAMES)(lambda index: Frame.from_array(pictures.pixels(index)))
-    size, checksums = read(stretch[0]).size, list[int]()
+    size, checksums = Frame.from_array(pictures.pixels(stretch[0])).size, list[int]()
     check_size(*size)
 
-    def checked(index: int) -> Frame:
-        if (frame := read(index)).size != size:
+    def picture(index: int) -> Frame:
+        if (frame := Frame.from_array(pictures.pixels(index))).size != size:
             raise BadInput(
                 f"{pictures.name_of(index)} is {frame.size[0]}x{frame.size[1]}, but the pictures "
                 f"before it are {size[0]}x{size[1]}; remove or resize it."
             )
-        checksums.extend(zlib.crc32(plane.data) for plane in frame.planes)
-        return frame.at(index / rate)
+        return reading.framed(frame)
+
+    read = CachedFrames(picture)
+
+    def checked(index: int) -> Frame:
+        checksums.extend(zlib.crc32(plane.data) for plane in read(index).planes)
+        return read(index).at(index / rate)
 
     def frames() -> Iterator[Frame]:
         yield from map(checked, stretch)

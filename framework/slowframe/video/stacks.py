@@ -71,6 +71,9 @@ class TiffStack:
                 "each time; save just one of them."
             )
 
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return TiffStack, (self._path,)
+
     def __len__(self) -> int:
         return self._count
 

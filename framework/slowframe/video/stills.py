@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 
 from slowframe.errors import BadInput
 from slowframe.limits import check_size
+from slowframe.video.container import VIDEO_SUFFIX
 from slowframe.video.ordering import in_order
 from slowframe.video.stacks import TIFF_SUFFIXES, TiffStack, naming_failures, upright
 
@@ -36,6 +37,8 @@ def list_pictures(folder: Path) -> list[Path]:
         path.suffix.lower() for path in files if path.suffix.lower() not in PICTURE_SUFFIXES
     )
     for suffix, count in others.most_common():
+        if count > len(pictures) and VIDEO_SUFFIX.fullmatch(suffix):
+            raise BadInput(f"'{folder}' holds videos; to convert each of them, add into=FOLDER.")
         if count > len(pictures) and (_UNREAD.fullmatch(suffix) or not pictures):
             raise BadInput(
                 f"'{folder}' holds {suffix or 'nameless'} files, which slowframe does not read as "

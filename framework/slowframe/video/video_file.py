@@ -127,7 +127,7 @@ class VideoFile:
     def frame(self, picture: Picture) -> Frame:
         if (picture.decoded.width, picture.decoded.height) != self.size:
             raise Break("size", picture.time_s, picture.time_s)
-        return self.layout.upright(picture.decoded, picture.time_s)
+        return self._reading.framed(self.layout.upright(picture.decoded, picture.time_s))
 
     def key_time_s(self, time_s: Fraction) -> Fraction:
         """Where decoding has to begin for the picture at a time."""
@@ -157,6 +157,9 @@ class FrameReader:
     def __init__(self, file: VideoFile, times_s: list[Fraction]) -> None:
         self._file, self._times_s = file, times_s
         self._cursors: list[tuple[Fraction, Iterator[Picture]]] = []
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return FrameReader, (self._file, self._times_s)
 
     def __call__(self, number: int) -> Frame:
         wanted_s, cursors = self._times_s[number], self._cursors

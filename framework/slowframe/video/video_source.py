@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
 from math import ceil, floor
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from slowframe.limits import check_length
 from slowframe.progress import Progress
 from slowframe.video.frame import Frame
 from slowframe.video.input_file import InputFile
-from slowframe.video.reading import CACHED_FRAMES, Inspection, Observer, Reading, Source
+from slowframe.video.reading import CachedFrames, Inspection, Observer, Reading, Source
 from slowframe.video.sound import Sound
 from slowframe.video.timing import clock_time, regularize
 from slowframe.video.video_file import Break, FrameReader, VideoFile
@@ -73,7 +72,7 @@ def _read(file: VideoFile, reading: Reading, progress: Progress, observe: Observ
         last_s = min(times_s[-1] - times_s[-2] if after else last_s, left_s)
     duration_s = times_s[count - 1] + last_s
     scale = rate_fps / (reading.input_fps or rate_fps)
-    read = lru_cache(CACHED_FRAMES)(FrameReader(file, seen.times_s))
+    read = CachedFrames(FrameReader(file, seen.times_s))
     return Source(
         seen.clip(read, range(len(times_s)), [scale * time_s for time_s in times_s]),
         frames=count,

@@ -33,7 +33,6 @@ from slowframe.video.carried import Carried
 from slowframe.video.clip import Clip
 from slowframe.video.output import Output, OutputExists
 from slowframe.video.scenes import Scene
-from slowframe.video.work_folder import scratch_folder
 
 _PLAYBACK_FPS = Fraction(30)
 
@@ -92,7 +91,7 @@ def _fold_footage(student: Student, synthesis: Synthesis) -> Folding:
     output = None if phases_only else output or settings.default_output(run.folder, clip.format)
     spare = None if isinstance(footage, FrameArray) else Path(tempfile.gettempdir())
     with (
-        scratch_folder(output.path) if output else nullcontext(spare) as folder,
+        output.work_folder(None) if output else nullcontext(spare) as folder,
         student.voters(studied, folder) as cycles,
     ):
         result = _measured(result, student, studied, cycles, folder)
@@ -116,6 +115,8 @@ def _named_output(settings: TemplateSettings) -> Output | None:
     try:
         return settings.named_output(settings.footage(), settings.reference_footage())
     except OutputExists as error:
+        if settings.into:
+            raise
         raise BadInput(
             f"The OUTPUT '{settings.output}' exists. If it is another recording, compare with it "
             "by reference=, or fold both with --multirun; to replace it, add overwrite=true."
@@ -192,7 +193,7 @@ def _written(
     rate_fps = output.usable_rate(settings.fps or _PLAYBACK_FPS, run)
     with run.stage("encode"):
         sink = output.sink(folder, cycle, rate_fps, settings.frames, run, carried)
-        sink.write(cycle)
+        sink.write(cycle, range(settings.frames))
         output.publish(sink.finish(None))
         preview, preview_fps = loop_preview(cycle, rate_fps)
     return replace(

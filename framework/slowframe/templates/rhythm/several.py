@@ -127,7 +127,7 @@ class _Search:
     recipe: Recipe
 
     def split(self, first: Phases) -> list[Found] | None:
-        """Two things at different rates meet again now and then, which passes for one slow rhythm."""
+        """Two things at different rates meet now and then, which passes for one slow rhythm."""
         times = self.recording.times
         peaks, rate = Peaks.of(self.grey, times), _rate(first.phase_rad, times)
         own = peaks.power[peaks.clear & (peaks.rate < 1.3 * rate)].sum()
