@@ -15,6 +15,8 @@ from slowframe.video.warp import flow_for, pixel_grid, warped
 
 _STILL_FRAMES = 5  # of one pose, whose median has little noise
 _IN_FRONT = 30  # how much more a place that moves counts than the backdrop which it covers
+# An error of the motion is magnified too, so the further things go, the smoother it is made.
+_SMOOTHING, _MOST_SMOOTHING_PX = 0.4, 10
 Retouch = Callable[[int, Frame], Frame]
 
 
@@ -46,12 +48,13 @@ def stilling(cycles: Cycles, other_phase_rad: np.ndarray, share: np.ndarray) -> 
 def magnifying(motion: CyclicMotion, factor: float, count: int) -> Retouch:
     """Each frame is warped, so its noise is moved but never multiplied."""
     grid, (height, width) = pixel_grid(*motion.picture.shape), motion.picture.shape
-    sure = near(motion.trust, 1).clip(0, 0.5)[..., None] * 2
+    reach_px = abs(factor - 1) * np.percentile(motion.travel[motion.followed], 90) / 2 if motion.followed.any() else 0
+    motion = motion.smoothed(float(np.clip(_SMOOTHING * reach_px, 1, _MOST_SMOOTHING_PX)))
     weights = 1 + _IN_FRONT * np.tanh(abs(factor - 1) * motion.travel / 8) ** 2
 
     def magnified(number: int, frame: Frame) -> Frame:
         offsets = motion.offsets(np.array([TURN * number / count]))[0]
-        more = (factor - 1) * sure * (offsets - motion.series[0])
+        more = (factor - 1) * (offsets - motion.series[0])
         # Each place is sent to where it will be seen, with the way back to where it is now.
         x, y = cv2.split(np.rint(grid + offsets + more).astype(np.int32))
         cells = (y.clip(0, height - 1) * width + x.clip(0, width - 1)).ravel()

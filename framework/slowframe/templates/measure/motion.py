@@ -1,6 +1,6 @@
 """The path of every place through the cycle, from pictures that are averaged by phase."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from slowframe.video.warp import pixel_grid, warped
 _BINS, _MOST_HARMONICS = 24, 6
 _BLUR_PX, _WINDOW_PX = 0.8, 3
 _FLAT = (0.4 / 255) ** 2  # a squared gradient below which a shift is mostly noise
+_PLAIN = (3 / 255) ** 2  # a variance of brightness below which a place tells little
 _LARGE_PX = 0.6  # a smaller shift follows from the gradients alone, with less noise than flow has
 _DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 _FOLLOWED = 0.6  # the least trust of a place whose path counts
@@ -70,6 +71,13 @@ class CyclicMotion:
             found.append(cv2.minMaxLoc(merit)[3])
             cv2.circle(merit, found[-1], apart_px, 0, -1)
         return found
+
+    def smoothed(self, sigma_px: float) -> "CyclicMotion":
+        """Places that are flat or not trusted take the paths of sure places near them."""
+        contrast = _covariance(self.picture, self.picture)
+        weights = (self.trust**4 * contrast / (contrast + _PLAIN))[..., None]
+        total = near(weights, sigma_px)[..., None] + 0.01
+        return replace(self, series=np.stack([near(weights * t, sigma_px) / total for t in self.series]))
 
     def unevenness(self, place: tuple[int, int], radius_px: int) -> float:
         """The mean squared difference of the paths around a place, as far as they are trusted."""

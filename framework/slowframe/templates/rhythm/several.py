@@ -62,6 +62,8 @@ class Found:
         overlap = shared > _SAME_PLACE * np.sqrt(self.variance.sum() * other.variance.sum())
         multiples = np.arange(-_LOCKED_HARMONICS, _LOCKED_HARMONICS + 1)[:, None]
         slips = [fast - round(np.ptp(fast) / np.ptp(slow)) * slow]
+        if overlap and np.ptp(fast) < (1 + _PEAK_WIDTH) * np.ptp(slow):
+            return True
         if overlap:
             slips += [*(fast - multiples * slow), *(slow - multiples * fast)]
         return bool(np.abs(np.exp(1j * np.array(slips)).mean(axis=1)).max() > _LOCKED)
