@@ -37,20 +37,22 @@ def launch_jobs(hydra: HydraConf, folder: Path, jobs: Sequence[Callable[[], None
         returns = launcher.launch([[f"+shard={number}"] for number in range(len(jobs))], 0)
     except Exception as error:  # a worker died, or the cluster lost or refused a job
         return [in_words(error)]
-    return [in_words(one._return_value) for one in returns if one.status != JobStatus.COMPLETED]
+    failures = [one._return_value for one in returns if one.status != JobStatus.COMPLETED]
+    return [str(e) if isinstance(e, SlowframeError) else in_words(e) for e in failures]
 
 
 def _one_of(jobs: Sequence[Callable[[], None]], config: DictConfig) -> None:
     """Submitit ignores SIGTERM, and would then wait for a job that is killed without a word."""
 
-    def cancelled(*_: object) -> None:
-        raise SlowframeError("it was cancelled")
-
     tune_process()
     own = threading.current_thread() is threading.main_thread() and "SLURM_JOB_ID" in os.environ
-    before = signal.signal(signal.SIGTERM, cancelled) if own else None
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if own else None
     try:
         jobs[config.shard]()
+    except KeyboardInterrupt:
+        if not own:
+            raise
+        raise SlowframeError("it was cancelled") from None
     finally:
         if own:
             signal.signal(signal.SIGTERM, before)

@@ -68,7 +68,9 @@ def describe(frames: Neighbourhood, evidence: Evidence) -> Cues:
     luma = np.float32(gray(blend))
     cover = np.zeros_like(luma) if guesses.cover is None else guesses.cover
     common = {
-        "texture": _levels(cv2.magnitude(cv2.Sobel(luma, -1, 1, 0), cv2.Sobel(luma, -1, 0, 1)) / 8),
+        "texture": _levels(
+            length(cv2.merge([cv2.Sobel(luma, -1, 1, 0), cv2.Sobel(luma, -1, 0, 1)])) / 8
+        ),
         "blend_error": _levels(blurred((shares * evidence.errors).sum(axis=0), 1)),
     }
     maps = np.empty((len(shares), *size[::-1], len(CUES)), np.float32)

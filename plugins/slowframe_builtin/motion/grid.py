@@ -19,7 +19,9 @@ def blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def length(vectors: np.ndarray) -> np.ndarray:
-    return cv2.magnitude(*cv2.split(vectors))
+    """Not by `cv2.magnitude`, whose last bit depends on where the arrays lie in memory."""
+    x, y = cv2.split(vectors * vectors)
+    return np.sqrt(x + y)
 
 
 def inside(offsets: np.ndarray) -> np.ndarray:

@@ -48,7 +48,11 @@ def stilling(cycles: Cycles, other_phase_rad: np.ndarray, share: np.ndarray) -> 
 def magnifying(motion: CyclicMotion, factor: float, count: int) -> Retouch:
     """Each frame is warped, so its noise is moved but never multiplied."""
     grid, (height, width) = pixel_grid(*motion.picture.shape), motion.picture.shape
-    reach_px = abs(factor - 1) * np.percentile(motion.travel[motion.followed], 90) / 2 if motion.followed.any() else 0
+    reach_px = (
+        abs(factor - 1) * np.percentile(motion.travel[motion.followed], 90) / 2
+        if motion.followed.any()
+        else 0
+    )
     motion = motion.smoothed(float(np.clip(_SMOOTHING * reach_px, 1, _MOST_SMOOTHING_PX)))
     weights = 1 + _IN_FRONT * np.tanh(abs(factor - 1) * motion.travel / 8) ** 2
 

@@ -77,7 +77,9 @@ class CyclicMotion:
         contrast = _covariance(self.picture, self.picture)
         weights = (self.trust**4 * contrast / (contrast + _PLAIN))[..., None]
         total = near(weights, sigma_px)[..., None] + 0.01
-        return replace(self, series=np.stack([near(weights * t, sigma_px) / total for t in self.series]))
+        return replace(
+            self, series=np.stack([near(weights * t, sigma_px) / total for t in self.series])
+        )
 
     def unevenness(self, place: tuple[int, int], radius_px: int) -> float:
         """The mean squared difference of the paths around a place, as far as they are trusted."""
