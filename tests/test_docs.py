@@ -35,6 +35,7 @@ def commands(page):
 def shrunk(words):
     line = " ".join(words)
     toy = ["metrics=[psnr]", "frames=4", "scene.height=32", f"steps={int('save_fit' in line)}"]
+    toy += ["fill=none"] * (words[0] == "template")
     if ("deeplle" in line or "table2" in line) and "deeplle_motion" not in line:
         toy += ["encoder.widths=[2,2,2,2]", "decoder.widths=[2,2,2,2]", "region=null"]
     if "metrics=" in line:

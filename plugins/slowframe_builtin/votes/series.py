@@ -88,6 +88,6 @@ def _agreed(first: np.ndarray, second: np.ndarray, bands: int = _BANDS) -> np.nd
         coarse = cv2.pyrUp(_agreed(*small, bands - 1), dstsize=size)
     both, window = first + second, (_AGREEMENT_PX, _AGREEMENT_PX)
     total, noise = (
-        cv2.blur(cv2.magnitude(*cv2.split(v)) ** 2, window) for v in (both, first - second)
+        cv2.blur(cv2.add(*cv2.split(v * v)), window) for v in (both, first - second)
     )
     return coarse + both * (1 - noise / (total + 1e-12)).clip(0, 1)[..., None]

@@ -114,7 +114,7 @@ def test_a_real_signal(slow, stop):
     words = [str(write_folder("in", frames)), "out/", "slow=40", "method=blend"]
     command = [sys.executable, "-m", "slowframe", "interpolate", *words, "logger=none"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while not any(Path().glob(".out.slowframe/*/pictures/00005.png")):
+        while len(list(Path().glob(".out.slowframe/*/pictures/0000[0-5].png"))) < 6:
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(stop)

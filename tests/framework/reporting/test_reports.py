@@ -61,7 +61,7 @@ def browser():
         ),
         ("refusal", ["Self-similarity"]),
         ("evaluate", ["Mean scores", "Worst frames"]),
-        ("sweep", ["Jobs", "Mean psnr by activation and dropout"]),
+        ("sweep", ["Jobs", "Difference in psnr from the first set-up"]),
     ],
 )
 def test_report_in_a_browser(runs, browser, name, headings):
