@@ -1,1 +1,1 @@
-"""Hold-out protocols, data set layouts and scenes with known answers."""
+"""Holding frames out, data set layouts, scoring, and the benchmarks' measures."""

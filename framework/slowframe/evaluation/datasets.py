@@ -33,11 +33,10 @@ def find_sequences(root: Path) -> tuple[str, list[Sequence]] | None:
 
 
 def _ucf101(root: Path) -> list[Sequence]:
-    found = {
-        path.parent for name in _UCF101[1:2] for path in (*root.glob(name), *root.glob(f"*/{name}"))
-    }
-    if found:
-        found |= {path.parent for path in root.glob(f"*/{_UCF101[0]}")}
+    first, truth, _ = _UCF101
+    found = {path.parent for path in (*root.glob(truth), *root.glob(f"*/{truth}"))}
+    if found:  # a sequence that lacks its truth is listed too, so that it is reported
+        found |= {path.parent for path in root.glob(f"*/{first}")}
     return [Sequence(f.name, tuple(f / name for name in _UCF101)) for f in natsorted(found)]
 
 

@@ -50,17 +50,15 @@ class Scorer:
     close_up: np.ndarray | None = None
 
     def score(self, trial: Trial, method: Method, run: Run) -> None:
-        with run.stage("score", len(trial.holdout.held)) as advance:
+        held = trial.holdout.held
+        with run.stage("score", len(held)) as advance:
             for position, frame in trial.holdout.restore(method, run):
                 made, truth = trial.pair(position, frame)
                 scores = {k: float(m(made, truth, trial.mask)) for k, m in self.metrics.items()}
                 curves = {f"frame/{name}": value for name, value in scores.items()}
                 run.log({"frame/number": len(self.frames), **curves})
                 self.frames.append(FrameScore(trial.name, position, scores))
-                if (
-                    self.close_up is None
-                    and position == trial.holdout.held[len(trial.holdout.held) // 2]
-                ):
+                if self.close_up is None and position == held[len(held) // 2]:
                     self.close_up = np.stack([truth, made])[:, *trial.busiest(position)] / 255
                 psnr = self.psnr(made, truth, trial.mask)
                 if len(self.worst) < _WORST_FRAMES or psnr < self.worst[-1].psnr:

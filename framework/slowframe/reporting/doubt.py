@@ -58,7 +58,8 @@ def describe_doubt(
         if (picture := close_ups.get(record.frame)) is not None:
             title = f"Doubt {record.doubt:.2f} at {clock_time(record.source_time_s)}"
             caption = f"Frame {record.frame} at full size, between its two source frames."
-            report.picture(f"interpolate/doubtful_{rank}", title, png(picture), caption, True, True)
+            key = f"interpolate/doubtful_{rank}"
+            report.picture(key, title, png(picture), caption, wide=True, full_size=True)
     if bad_s := sorted(r.source_time_s for r in worst if r.doubt > HIGH_DOUBT):
         times = ", ".join(map(clock_time, bad_s))
         report.lines.append(f"Check the new frames at {times} of the input; the report shows them.")

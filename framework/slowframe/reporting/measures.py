@@ -28,7 +28,8 @@ def add_measured_figures(template: Template, report: Report) -> None:
         )
     report.lines += [_sentence(point) for point in template.points[:_MOST_PLOTTED]]
     rows = [row for n, wave in enumerate(template.waveforms, 1) for row in _rows(n, wave)]
-    report.spreadsheets += [Spreadsheet("waveform.csv", rows)] if rows else []
+    if rows:
+        report.spreadsheets.append(Spreadsheet("waveform.csv", rows))
     values = vars(template.points[0]).copy() if template.points else {}
     if comparison := template.comparison:
         values |= vars(comparison)
@@ -104,7 +105,8 @@ def _rows(number: int, wave: Waveform) -> list[dict[str, Any]]:
         np.broadcast_to(np.array(getattr(wave, n), float), wave.phase_deg.shape) for n in names
     ]
     return [
-        {"point": number} | {n: float(f"{v:.7g}") if v == v else None for n, v in zip(names, row)}
+        {"point": number}
+        | {n: None if np.isnan(v) else float(f"{v:.7g}") for n, v in zip(names, row)}
         for row in zip(*columns)
     ]
 
@@ -158,7 +160,6 @@ def _add_maps(result: Folding, survey: Survey, report: Report) -> None:
 
         report.picture(f"template/{key}", title, plot(draw, "x (px)", "y (px)"))
 
-    turning = np.exp(-1j * survey.phase_rad)
     if motion.explains_change:
         travel, shown = motion.travel * survey.scale.mean(), motion.followed
         top = np.percentile(travel[shown], 99)
@@ -178,27 +179,28 @@ def _add_maps(result: Folding, survey: Survey, report: Report) -> None:
             cmap="viridis",
             vmin=0,
         )
-        parts = (
+        turning = np.exp(-1j * survey.phase_rad)
+        real, imaginary = (
             np.einsum("n,nhw", t - t.mean(), survey.frames, dtype="f4", casting="same_kind")
             for t in (turning.real, turning.imag)
         )
-        wave = next(parts) + 1j * next(parts)
+        wave = real + 1j * imaginary
     peak_deg = np.degrees(-np.angle(wave) % TURN)
     add(
         "phase_map", "Phase", peak_deg, shown, "phase of the peak (°)", cmap="hsv", vmin=0, vmax=360
     )
 
-    pictures, hertz = result.study.pictures, template.capture_fps
+    pictures, fps = result.study.pictures, template.capture_fps
     peaks = Peaks.of(pictures.mean(axis=3).reshape(len(pictures), -1), result.study.times)
     rates, clear = (part.reshape(pictures.shape[1:3]) for part in (peaks.rate, peaks.clear))
-    x, y, wide, high = np.array(result.region or (0, 0, 1, 1)) * (2 * survey.size)
-    fastest = min(2.2 / min(one.period_frames for one in template.rhythms), 0.5) * (hertz or 1)
-    label = "strongest rate (Hz)" if hertz else "strongest rate (cycles a frame)"
+    x, y, wide, high = np.array(result.region or (0, 0, 1, 1)) * (width, height, width, height)
+    fastest = min(2.2 / min(one.period_frames for one in template.rhythms), 0.5) * (fps or 1)
+    label = "strongest rate (Hz)" if fps else "strongest rate (cycles a frame)"
     extent = (x - 0.5, x + wide - 0.5, y + high - 0.5, y - 0.5)
     add(
         "rate_map",
         "Rate",
-        rates * (hertz or 1),
+        rates * (fps or 1),
         clear,
         label,
         cmap="turbo",

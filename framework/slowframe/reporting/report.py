@@ -63,6 +63,7 @@ class Report:
         title: str,
         png: bytes,
         caption: str = "",
+        *,
         wide: bool = False,
         full_size: bool = False,
     ) -> Path:

@@ -46,24 +46,19 @@ class SetUp:
             row[f"{figure}_mean"] = float(mean(scores.values()))
             row[f"{figure}_std"] = stdev(scores.values()) if len(scores) > 1 else None
             if difference := self.difference(first, figure):
-                row[f"{figure}_diff"], row[f"{figure}_diff_margin"] = (
-                    difference.mean,
-                    difference.margin,
-                )
+                row[f"{figure}_diff"] = difference.mean
+                row[f"{figure}_diff_margin"] = difference.margin
         return row
 
     def row(self, first: "SetUp") -> Row:
         """For people: the first's means, and each other's mean and difference from it."""
-        row = (
-            self.keys
-            | {"trials": self.trials}
-            | ({"refitted": self.refitted} if self.refitted else {})
-        )
+        row: Row = self.keys | {"trials": self.trials}
+        if self.refitted:
+            row["refitted"] = self.refitted
         for figure, scores in self.scores.items():
-            difference = None if self is first else self.difference(first, figure)
-            row[figure] = cell(float(mean(scores.values()))) + (
-                f" ({difference})" if difference else ""
-            )
+            row[figure] = cell(float(mean(scores.values())))
+            if self is not first and (difference := self.difference(first, figure)):
+                row[figure] += f" ({difference})"
         return row
 
 
@@ -72,12 +67,12 @@ def add_heat_map(report: Report, setups: Sequence[SetUp], figure: str) -> None:
     first = setups[0]
     if len(first.keys) != 2:
         return
+    y_key, x_key = first.keys
     down, across = (list(dict.fromkeys(cell(s.keys[key]) for s in setups)) for key in first.keys)
-    cells = {
-        (down.index(cell(y)), across.index(cell(x))): setup.difference(first, figure)
-        for setup in setups
-        for y, x in [setup.keys.values()]
-    }
+    cells = {}
+    for setup in setups:
+        place = down.index(cell(setup.keys[y_key])), across.index(cell(setup.keys[x_key]))
+        cells[place] = setup.difference(first, figure)
     grid = np.zeros((len(down), len(across)))
     for place, difference in cells.items():
         grid[place] = difference.mean if difference and difference.is_clear else 0
@@ -88,11 +83,12 @@ def add_heat_map(report: Report, setups: Sequence[SetUp], figure: str) -> None:
         axes.set_xticks(range(len(across)), across)
         axes.set_yticks(range(len(down)), down)
         for (y, x), difference in cells.items():
-            axes.text(x, y, difference or "" if y or x else "first", ha="center", va="center")
+            text = "first" if (y, x) == (0, 0) else str(difference or "")
+            axes.text(x, y, text, ha="center", va="center")
 
     caption = (
         "A cell has colour only where its 95% interval leaves out zero. "
         "That takes several clips, or seeds as in seed=0,1,2."
     )
     title = f"Difference in {figure} from the first set-up"
-    report.picture("sweep/heat_map", title, plot(draw, *list(first.keys)[::-1]), caption)
+    report.picture("sweep/heat_map", title, plot(draw, x_key, y_key), caption)

@@ -52,13 +52,12 @@ def describe(result: Folding | NoTemplate, report: Report) -> None:
 
 def _describe_refusal(refused: NoTemplate, report: Report) -> None:
     refusal, confidence = refused.__cause__, 0.0
-    signal, nearest = (
-        (refusal.signal, refusal.nearest) if isinstance(refusal, Refusal) else [None] * 2
-    )
-    if signal is not None and len(signal) >= LEAST_SAMPLES:
-        confidence = max(nearest.confidence, 0) if nearest else 0.0
-        _add_similarity(report, signal)
-        _add_rivals(report, signal, nearest.period if nearest else len(signal) / 6, None, [])
+    if isinstance(refusal, Refusal):
+        signal, nearest = refusal.signal, refusal.nearest
+        if signal is not None and len(signal) >= LEAST_SAMPLES:
+            confidence = max(nearest.confidence, 0) if nearest else 0.0
+            _add_similarity(report, signal)
+            _add_rivals(report, signal, nearest.period if nearest else len(signal) / 6, None, [])
     report.fields |= fields_of(refused.ingredients) | {
         "periodic": False,
         "confidence": confidence,

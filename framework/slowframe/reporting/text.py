@@ -1,6 +1,7 @@
 """Tables for the terminal and for spreadsheets, in which users' text stays text."""
 
 import csv
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ def printable(text: str) -> str:
 
 def cell(value: object) -> str:
     if isinstance(value, float):
-        return "" if value != value else f"{value:.2f}" if abs(value) >= 10 else f"{value:.4g}"
+        if math.isnan(value):
+            return ""
+        return f"{value:.2f}" if abs(value) >= 10 else f"{value:.4g}"
     return "" if value is None else printable(str(value))
 
 
@@ -32,7 +35,8 @@ def text_table(rows: Rows) -> str:
 
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> None:
     if not columns:
-        columns = columns_of(rows := list(rows))
+        rows = list(rows)
+        columns = columns_of(rows)
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()

@@ -167,7 +167,8 @@ def study(
 
 
 def period_of(phases: Phases, times: np.ndarray) -> float:
-    steps = (regular := _regular(phases))[1:] & regular[:-1]
+    regular = _regular(phases)
+    steps = regular[1:] & regular[:-1]
     return float(TURN * np.diff(times)[steps].sum() / np.diff(phases.phase_rad)[steps].sum())
 
 
@@ -201,14 +202,10 @@ def _zero_at_pose(phase_rad: np.ndarray, samples: np.ndarray) -> np.ndarray:
     slope = np.full(samples.shape[1:], 0.35, np.float32)
     for axis, (length, weight) in enumerate(zip(samples.shape[1:3], (1.0, 0.62))):
         shape = [length if other == axis else 1 for other in range(slope.ndim)]
-        slope += (
-            weight
-            * (np.arange(length, dtype=np.float32) - (length - 1) / 2).reshape(shape)
-            * 2
-            / length
-        )
+        from_middle = np.arange(length, dtype=np.float32) - (length - 1) / 2
+        slope += weight * from_middle.reshape(shape) * 2 / length
     level = (samples.reshape(len(samples), -1) @ slope.ravel())[known]
     level -= level.mean()
     _, cos, sin = fit_series(level[:, None], phase_rad[known], 1)[:, 0]
     shifted = phase_rad - np.arctan2(sin, cos)
-    return shifted - 2 * np.pi * np.floor(shifted[known][0] / (2 * np.pi))
+    return shifted - TURN * np.floor(shifted[known][0] / TURN)

@@ -45,7 +45,7 @@ class _Window:
     def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
         for time_s, picture in zip(times_s, self.module.pictures(times_s)):
             if not np.isfinite(picture).all():
-                raise FitFailed("The fit diverged: its frames are no numbers; lower lr=.")
+                raise FitFailed("The fit diverged: its frames are not numbers; lower lr=.")
             position, share = shot.locate(time_s)
             nearest = shot[position + (share > 0.5)]  # lends its format and any alpha
             yield nearest.with_rgb((picture - self.offset) / self.gain).at(time_s)

@@ -47,11 +47,12 @@ class DeepLLEMotion(Windowed):
     def _fitted(self, run: Run, forecast: Forecast, frames: Clip) -> "_Window":
         effort = Effort(self.pixels, [_NO_SEARCH], thorough=True)
         width, height = (-(-side // REDUCTION) * REDUCTION for side in Field(frames, effort).size)
-        references = np.stack([frames.picture(frame, (width, height)) for frame in frames]).clip(
-            0, 1
-        )
+        pictures = [frames.picture(frame, (width, height)) for frame in frames]
+        references = np.stack(pictures).clip(0, 1)
         with seeded(self.fitting.seed):
-            network = EncoderDecoder(self.encoder, self.decoder, 3, OUTPUTS, False, REDUCTION)
+            network = EncoderDecoder(
+                self.encoder, self.decoder, 3, OUTPUTS, skips=False, reduction=REDUCTION
+            )
         module = MotionLine(
             network,
             self.fitting,

@@ -18,10 +18,8 @@ OUTPUTS, REDUCTION = 4, 4
 _UNIT_PX = 8
 # Large motion is found on small, blurred pictures first: how small, and for what share of steps.
 _PYRAMID = {16: 0.12, 8: 0.13, 4: 0.2, 2: 0.27, 1: 0.28}
-_EDGE_SHARE, _EDGE_PX = (
-    0.5,
-    2,
-)  # the finest pictures lose some shading, which changes with the light
+# The finest pictures lose some of their shading, which changes with the light.
+_EDGE_SHARE, _EDGE_PX = 0.5, 2
 
 
 class MotionLine(LatentLine):

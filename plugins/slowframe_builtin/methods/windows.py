@@ -62,7 +62,8 @@ class LazyFits:
         ):
             if self._latest is None or self._latest[:2] != (shot, span):
                 self._latest = None  # free one network before making the next
-                self._latest = shot, span, (frames := shot.select(span)), self._fitted(frames)
+                frames = shot.select(span)
+                self._latest = shot, span, frames, self._fitted(frames)
             yield from self._latest[3].render(self._latest[2], list(group))
 
 
@@ -82,9 +83,12 @@ class Forecast(Callback):
             return
         step_s = (self._times_s[last - 1] - self._times_s[first - 1]) / (last - first)
         total_s = step_s * trainer.max_steps * self._fits * self._run.clips
-        length = f"{total_s:.0f} seconds"
-        for unit_s, unit in ((_MINUTE_S, "minutes"), (_HOUR_S, "hours")):
-            length = f"{total_s / unit_s:.1f} {unit}" if total_s >= unit_s else length
+        if total_s >= _HOUR_S:
+            length = f"{total_s / _HOUR_S:.1f} hours"
+        elif total_s >= _MINUTE_S:
+            length = f"{total_s / _MINUTE_S:.1f} minutes"
+        else:
+            length = f"{total_s:.0f} seconds"
         advice = " The default, method=guided, takes seconds to fit." if total_s >= _HOUR_S else ""
         self._run.note(f"At {step_s:.2g} s a step, this run will take about {length}.{advice}")
 

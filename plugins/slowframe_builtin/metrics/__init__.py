@@ -1,1 +1,1 @@
-"""The five picture metrics of the DeepLLE paper."""
+"""The five picture metrics of the DeepLLE paper, and two that score only the subject."""

@@ -1,5 +1,7 @@
 """What the eye follows. A mean over the frame hides it, so these score only its worst blocks."""
 
+import math
+
 import numpy as np
 
 from slowframe_builtin.metrics.pixelwise import decibels
@@ -18,7 +20,10 @@ class Worst:
 
 
 class Sharp:
-    """Green's mean gradient in those blocks, over the true frame's. Blur can buy `Worst`."""
+    """Green's mean gradient in `Worst`'s blocks, over the true frame's.
+
+    Blur can raise `Worst`, and this shows when it has.
+    """
 
     def __call__(
         self, made: np.ndarray, truth: np.ndarray, mask: np.ndarray | None = None
@@ -39,7 +44,8 @@ def _worst_blocks(
     shares = _block_means(weights)
     errors = _block_means(squares * weights) / np.maximum(shares, 1e-9)
     scored = np.flatnonzero(shares)
-    return errors, scored[np.argsort(errors[scored])][-len(scored) // _ONE_IN :]
+    count = math.ceil(len(scored) / _ONE_IN)
+    return errors, scored[np.argsort(errors[scored])][-count:]
 
 
 def _gradients(plane: np.ndarray) -> np.ndarray:

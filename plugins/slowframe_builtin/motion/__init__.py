@@ -1,1 +1,1 @@
-"""Motion compensation, shared by the `flow` and `guided` methods. Only `device` imports torch."""
+"""Motion compensation, which several methods share. Only `torch_kernel` imports torch."""

@@ -163,10 +163,8 @@ def _camera_shake(frames: Neighbourhood, first: int, second: int) -> np.ndarray 
     """
     positions = range(first - REACH + 1, second + REACH)
     gap_s = frames.seconds(first, second)
-    times = [
-        p for p in range(first - REACH, second + REACH) if {p, p + 1} <= frames.pictures.keys()
-    ]
-    if second != first + 1 or any(abs(frames.seconds(p, p + 1) / gap_s - 1) > 0.1 for p in times):
+    gaps = [p for p in range(first - REACH, second + REACH) if {p, p + 1} <= frames.pictures.keys()]
+    if second != first + 1 or any(abs(frames.seconds(p, p + 1) / gap_s - 1) > 0.1 for p in gaps):
         return 0.0
     found = {p: a[1] for p in positions if (a := frames.acceleration(p, 1)) is not None}
     if not found:

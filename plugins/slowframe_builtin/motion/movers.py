@@ -40,9 +40,7 @@ def _unexplained(frames: Neighbourhood, first: int, second: int) -> np.ndarray:
     flow = backdrop_flow(frames, first, second)
     own, other = (pictures.fine for pictures in frames.pair(first, second))
     seen = warped(other, flow_for(flow, own.shape))
-    above, below = (
-        cv2.subtract(own, cv2.dilate(seen, None)),
-        cv2.subtract(cv2.erode(seen, None), own),
-    )
+    above = cv2.subtract(own, cv2.dilate(seen, None))
+    below = cv2.subtract(cv2.erode(seen, None), own)
     error = mean_of_colours(cv2.max(above, below))
     return cv2.convertScaleAbs(error * resized(inside(flow), frames.field.size))

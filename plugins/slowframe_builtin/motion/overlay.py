@@ -116,9 +116,9 @@ def _strokes(
 
 
 def _levels(around: Neighbourhood, frames: Mapping[int, Frame], position: int) -> np.ndarray:
-    """Brightness as uint8."""
+    """Luma, grey or green, as uint8."""
     frame, (low, high) = frames[position], around.field.shot.levels
-    plane = frame.planes[frame.format.model == "rgb"]
+    plane = frame.planes[1 if frame.format.model == "rgb" else 0]
     if frame.format.bits == 8:
         return plane
     return cv2.convertScaleAbs(

@@ -83,7 +83,8 @@ class MotionRenderer:
         overlay = results.get(find_overlay, lambda: find_overlay(around, frames, first))
         sources = frames | overlay.lifted if overlay else frames
         planes = self.choose(around, evidence).summed(sources, self.warp)
-        for index in range(self.regrain * (3 if frames[first].format.model == "rgb" else 1)):
+        grainy_planes = 3 if frames[first].format.model == "rgb" else 1
+        for index in range(grainy_planes if self.regrain else 0):
             grains = [_grain(around, frames[p], p, index) for p in (first, first + 1)]
             before, after = (
                 warped(grain, flow_for(offset, grain.shape))

@@ -9,10 +9,8 @@ from slowframe.templates.signals.filters import band_passed, lagged_products, pr
 
 _LONGEST = 36  # samples; whole lags are fine enough for longer periods
 _SHORTEST_RIVAL, _LONGEST_RIVAL = 2.8, 16
-_ORDERS, _DECAY = (
-    np.arange(1, 11),
-    0.93,
-)  # a comb's teeth, each counting a little less than the last
+_ORDERS = np.arange(1, 11)  # a comb's teeth
+_DECAY = 0.93  # each tooth counts a little less than the last
 _HOME_ADVANTAGE = 1.015  # a rival must beat the given period by more than rounding
 _WINDOW_CYCLES, _BINS = 6, 4096  # lines stay narrow for this long, even where the pace wanders
 _DETUNING = np.linspace(0.93, 1.07, 141)  # the error of a period that was read from whole lags
@@ -24,23 +22,17 @@ _SHORTEST_TONE, _LEAST_TONE_SAMPLES = 6, 150  # or folded harmonics would pass f
 def lone_line(signal: np.ndarray) -> float | None:
     """The period, if the signal is one tone in white noise. Short windows would drown in that."""
     compact = principal_components(signal - signal.mean(axis=0), 8)
-    tapered = compact * np.hanning(len(signal) + 2)[1:-1, None].astype(np.float32)
-    power = np.square(np.abs(fft.rfft(tapered, 4 * len(signal), axis=0))).sum(axis=1)
-    lines, slowest = (
-        np.where(power > _LINE_OVER_NOISE * np.median(power), power, 0),
-        4 * _LEAST_TONE_CYCLES,
-    )
+    power = np.square(np.abs(fft.rfft(_tapered(compact), 4 * len(signal), axis=0))).sum(axis=1)
+    lines = np.where(power > _LINE_OVER_NOISE * np.median(power), power, 0)
+    slowest = 4 * _LEAST_TONE_CYCLES
     if not lines[slowest:].any():
         return None
     best = slowest + int(lines[slowest:].argmax())
     tone = lines[int(0.88 * best) - 4 : int(1.12 * best) + 5].sum()
     noisy = np.median(power) * len(power) > 0.1 * tone
     alone, period = tone > _LONE_SHARE * lines[best // 5 :].sum(), 4 * len(signal) / best
-    return (
-        period
-        if noisy and alone and period >= _SHORTEST_TONE and len(signal) >= _LEAST_TONE_SAMPLES
-        else None
-    )
+    long_enough = period >= _SHORTEST_TONE and len(signal) >= _LEAST_TONE_SAMPLES
+    return period if noisy and alone and long_enough else None
 
 
 def simplest_period(signal: np.ndarray, period: float, centres: np.ndarray) -> float:
@@ -65,10 +57,14 @@ def simplest_period(signal: np.ndarray, period: float, centres: np.ndarray) -> f
     return float(np.median(combs[int(np.argmax(scores))][:, 1]))
 
 
+def _tapered(signal: np.ndarray) -> np.ndarray:
+    """Under a Hann window whose zeros lie just outside the signal."""
+    return signal * np.hanning(len(signal) + 2)[1:-1, None].astype(np.float32)
+
+
 def _lines(signal: np.ndarray) -> np.ndarray:
     """The power spectrum of all channels, less its smooth background."""
-    tapered = signal * np.hanning(len(signal) + 2)[1:-1, None].astype(np.float32)
-    products = lagged_products(tapered, len(signal) - 1).sum(axis=0)
+    products = lagged_products(_tapered(signal), len(signal) - 1).sum(axis=0)
     power = 2 * np.fft.rfft(products, _BINS).real - products[0]
     coarse = percentile_filter(power[::16], 30, size=_BINS // 16 // 6, mode="mirror")
     return np.maximum(

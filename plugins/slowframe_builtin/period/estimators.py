@@ -83,9 +83,8 @@ def isomap(points: np.ndarray) -> np.ndarray:
     distances = np.sqrt(np.maximum(gram.diagonal() + gram.diagonal()[:, None] - 2 * gram, 0)) + 1e-9
     reach = np.sort(distances, axis=1)[:, min(_ISOMAP_NEIGHBOURS, len(points) - 1)]
     linked = (distances <= reach[:, None]) | np.eye(len(points), k=1, dtype=bool)
-    squared = (
-        shortest_path(np.where(linked, np.maximum(distances, 1e-7), 0), "D", directed=False) ** 2
-    )
+    graph = np.where(linked, np.maximum(distances, 1e-7), 0)
+    squared = shortest_path(graph, "D", directed=False) ** 2
     squared -= squared.mean(axis=0)
     squared -= squared.mean(axis=1, keepdims=True)
     return eigh(-squared / 2, subset_by_index=[len(points) - 1] * 2)[1][:, 0]

@@ -84,10 +84,8 @@ class MovedVote:
                 for g in guesses
             ]
             flow = _best_flow(guesses, pairs)
-            early, late = (
-                self._moved(first.planes, -share * flow),
-                self._moved(last.planes, (1 - share) * flow),
-            )
+            early = self._moved(first.planes, -share * flow)
+            late = self._moved(last.planes, (1 - share) * flow)
             yield [cv2.addWeighted(a, 1 - share, b, share, 0) for a, b in zip(early, late)]
 
     def _moved(self, planes: Sequence[np.ndarray], flow: np.ndarray) -> list[np.ndarray]:
@@ -155,13 +153,15 @@ def _best_flow(flows: list[np.ndarray], pairs: list[tuple[np.ndarray, np.ndarray
 
 
 def _consensus(planes: Sequence[np.ndarray]) -> np.ndarray:
-    """The median of the nearest votes, which were moved least, then the mean of all the votes
-    within noise of it, which has less noise left."""
+    """The mean of the votes within noise of their median, which has less noise than the median.
+
+    Where too few agree with it, the median of the nearest votes, which were moved least, is used.
+    """
     median = median_of(planes)
     reach = int(_AGREEING_NOISES * noise_of(planes, median) + 1)
     agree = [(cv2.absdiff(plane, median) <= reach).view(np.uint8) for plane in planes]
     if len(planes) > NEAREST_VOTES:
-        # A slow passer-by can hold most of the nearest votes; then the rest of them side with all.
+        # A slow passer-by can hold most of the nearest votes, so a clear majority of all wins.
         outvoted = sum(agree) >= 0.6 * len(planes)
         median = np.where(outvoted, median, median_of(planes[:NEAREST_VOTES]))
         agree = [(cv2.absdiff(plane, median) <= reach).view(np.uint8) for plane in planes]

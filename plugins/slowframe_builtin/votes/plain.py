@@ -1,4 +1,4 @@
-"""The paper's vote, and the two that are simpler still."""
+"""The paper's vote, the two that are simpler still, and what all the votes share."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from slowframe.run import Run
 from slowframe.templates.fold.ballots import nearest_frames
 from slowframe.templates.signals.filters import runs
 from slowframe.templates.signals.fourier import TURN, target_phases
+from slowframe.video.clip import Clip
 
 _MOST_PASSES = 63  # more votes would no longer change a median
 _NOISE_SAMPLES = 2000  # of each plane
@@ -86,6 +87,12 @@ def median_of(planes: Sequence[np.ndarray]) -> np.ndarray:
     return cv2.addWeighted(
         ordered[(len(ordered) - 1) // 2], 0.5, ordered[len(ordered) // 2], 0.5, 0
     )
+
+
+def level_of(clip: Clip) -> float:
+    """One 8-bit level in the clip's own numbers: a 255th of the range that it uses."""
+    low, high = clip.levels
+    return clip.format.peak * (high - low) / 255
 
 
 def noise_of(planes: Sequence[np.ndarray], median: np.ndarray) -> float:

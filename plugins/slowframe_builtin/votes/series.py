@@ -10,7 +10,7 @@ from slowframe.contracts import Cycles
 from slowframe.parallel import ordered_map
 from slowframe.templates.signals.fourier import basis, harmonics_for
 from slowframe.video.frame import Frame
-from slowframe_builtin.votes.plain import median_of, noise_of
+from slowframe_builtin.votes.plain import level_of, median_of, noise_of
 
 _HARMONICS = 4  # faint change is smooth, and each further term only adds noise
 _BACKDROP_FRAMES = 15  # from all over the clip, so that a passer-by is in few of them
@@ -30,7 +30,7 @@ class Series:
         picks = voters[(np.arange(_BACKDROP_FRAMES) * 0.618034 % 1 * len(voters)).astype(int)]
         samples = list(zip(*(clip[index].planes for index in picks)))
         self._backdrop = [median_of(planes) for planes in samples]
-        level = clip.format.peak * (clip.levels[1] - clip.levels[0]) / 255
+        level = level_of(clip)
         self._reach = [
             _OUTLIER_LEVELS * level + _OUTLIER_NOISES * noise_of(planes, median)
             for planes, median in zip(samples, self._backdrop)
@@ -46,9 +46,8 @@ class Series:
         for backdrop, first, second in zip(self._backdrop, *halves):
             first[0] += backdrop + second[0]
             pairs = [(first[n : n + 2], second[n : n + 2]) for n in range(1, len(first), 2)]
-            for (terms, _), kept in zip(
-                pairs, ordered_map(lambda p: _agreed(*map(cv2.merge, p)), pairs)
-            ):
+            agreed = ordered_map(lambda pair: _agreed(*map(cv2.merge, pair)), pairs)
+            for (terms, _), kept in zip(pairs, agreed):
                 terms[:] = np.moveaxis(kept, 2, 0)
             self._terms.append(first)
 
@@ -87,7 +86,5 @@ def _agreed(first: np.ndarray, second: np.ndarray, bands: int = _BANDS) -> np.nd
         first, second = (h - cv2.pyrUp(s, dstsize=size) for h, s in zip((first, second), small))
         coarse = cv2.pyrUp(_agreed(*small, bands - 1), dstsize=size)
     both, window = first + second, (_AGREEMENT_PX, _AGREEMENT_PX)
-    total, noise = (
-        cv2.blur(cv2.add(*cv2.split(v * v)), window) for v in (both, first - second)
-    )
+    total, noise = (cv2.blur(cv2.add(*cv2.split(v * v)), window) for v in (both, first - second))
     return coarse + both * (1 - noise / (total + 1e-12)).clip(0, 1)[..., None]

@@ -15,6 +15,7 @@ from slowframe.templates.signals.fourier import TURN
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, fitted_size, resized
 from slowframe_builtin.votes.moved import KeyFrame, MovedVote
+from slowframe_builtin.votes.plain import level_of
 from slowframe_builtin.votes.series import Series
 
 _MOST_VOTES = 15  # each costs a flow, and more would take little further noise off
@@ -47,9 +48,8 @@ class Warped:
             numbers = np.arange(start, stop if stop - start <= stride else start + 1)
             made = [series.at(TURN * number / count) for number in numbers]
             if moved and first and last:
-                for planes, part in zip(
-                    made, moved.between(first, last, (numbers - start) / (stop - start))
-                ):
+                parts = moved.between(first, last, (numbers - start) / (stop - start))
+                for planes, part in zip(made, parts):
                     moving.lay(part, planes)
             votes = len(ballots[start].frames)
             return [Voted(number % count, planes, votes) for number, planes in zip(numbers, made)]
@@ -74,7 +74,7 @@ class _MovingPart:
 
     def __init__(self, cycles: Cycles) -> None:
         whole, first = cycles.clip, int(np.isfinite(cycles.phase_rad).argmax())
-        level = whole.format.peak * (whole.levels[1] - whole.levels[0]) / 255
+        level = level_of(whole)
         swing = cv2.dilate(np.sqrt(_locked_variance(cycles).clip(0)) / level, np.ones((5, 5)))
         share = ((swing - _FAINT_LEVELS) / (_LARGE_LEVELS - _FAINT_LEVELS)).clip(0, 1)
         share = resized(cv2.blur(np.float32(share), (3, 3)), whole.size)

@@ -57,8 +57,9 @@ class Drift:
         """What `observe` takes. Any thread may call this."""
         planes = [resized(plane, self._size).astype(np.float32) for plane in frame.planes[:3]]
         picture = cv2.merge(self._evenly_lit(index, planes))
-        steadied = picture if self._camera is None else steady(picture, self._camera[index])
-        return np.atleast_3d(steadied)
+        if self._camera is not None:
+            picture = steady(picture, self._camera[index])
+        return np.atleast_3d(picture)
 
     def observe(self, index: int, small: np.ndarray) -> None:
         brightness = _brightness(small)
@@ -130,10 +131,11 @@ def _stray_light(thumbnails: np.ndarray, phase_rad: np.ndarray) -> np.ndarray | 
     harmonics = harmonics_for(phase_rad[known], _LIGHT_HARMONICS)
     level = without_trend(logs[:, None], phase_rad)[known]
     series = fit_series(level, phase_rad[known], harmonics)[1:, 0]
+    waves = basis(phase_rad[known], harmonics)[:, 1:]
     # Mains flicker lends a little to every term; a term that is real stands far above that.
-    rest = level[:, 0] - basis(phase_rad[known], harmonics)[:, 1:] @ series
+    rest = level[:, 0] - waves @ series
     series[np.abs(series) < 3 * rest.std() * np.sqrt(2 / len(rest))] = 0
-    logs[known] -= basis(phase_rad[known], harmonics)[:, 1:] @ series
+    logs[known] -= waves @ series
     logs -= np.median(logs[known])
     return np.exp(logs) if logs[known].std() > _LEAST_LIGHT_CHANGE else None
 

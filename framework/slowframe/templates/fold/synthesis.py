@@ -75,10 +75,9 @@ class Synthesis:
                 else:
                     exact[number] = planes
                 advance()
-            for number, planes in (
-                self._amplified(exact, sorted(votes)) if self.amplify != 1 else ()
-            ):
-                made[number] = like.with_planes(planes).planes
+            if self.amplify != 1:
+                for number, planes in self._amplified(exact, sorted(votes)):
+                    made[number] = like.with_planes(planes).planes
         if all_vote:
             trial = self._voted(replace(rest, clip=_shrunk(cycles.clip, size)), Run())
             shown = {number: small(planes) for number, planes, _ in trial}

@@ -89,11 +89,12 @@ def _of_one_shape(pictures: np.ndarray, phase_rad: np.ndarray, period: float) ->
     likeness = shapes @ shapes.T
     if (neighbours := np.median(likeness.diagonal(1))) < _CLEAR_SHAPE:
         return phase_rad
-    alike = likeness > _SAME_SHAPE * neighbours
     typical = int(likeness.sum(axis=1).argmax())
-    kept = np.argsort(-likeness[typical])[: max(alike[typical].sum(), least)]
-    all_kept = len(kept) == len(shapes)
-    return np.where(all_kept | (weights[kept].sum(axis=0) > 0), phase_rad, np.nan)
+    alike = likeness[typical] > _SAME_SHAPE * neighbours
+    kept = np.argsort(-likeness[typical])[: max(alike.sum(), least)]
+    if len(kept) == len(shapes):
+        return phase_rad
+    return np.where(weights[kept].sum(axis=0) > 0, phase_rad, np.nan)
 
 
 def _chosen(

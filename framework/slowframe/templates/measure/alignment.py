@@ -55,4 +55,5 @@ def _guesses(first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:
         ends = np.array([(ours[m.queryIdx].pt, theirs[m.trainIdx].pt) for m in matches], np.float32)
         if len(matches) >= _LEAST_MATCHES:
             matrix, _ = cv2.estimateAffinePartial2D(ends[:, 0].copy(), ends[:, 1].copy())
-            yield from [] if matrix is None else [matrix]
+            if matrix is not None:
+                yield matrix

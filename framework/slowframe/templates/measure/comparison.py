@@ -58,10 +58,8 @@ def compared(ours: Survey, reference: Survey, rate_ratio: float) -> Compared:
     )
     spectra = np.fft.rfft(theirs, axis=1) * np.fft.rfft(mine, axis=1).conj()
     lead = int(np.fft.irfft(spectra.sum(axis=(0, 2))).argmax())
-    distances, sizes = (
-        _rms(mine - np.roll(theirs, -lead, axis=1)),
-        np.maximum(_rms(mine), _rms(theirs)),
-    )
+    distances = _rms(mine - np.roll(theirs, -lead, axis=1))
+    sizes = np.maximum(_rms(mine), _rms(theirs))
     floors = np.hypot(_FLOORS[unit][0] * sizes, _FLOORS[unit][1] * sizes.max())
     own = np.array([sum(map(_variance_of_cycles, pair.waves)) + pair.doubt for pair in pairs])
     thresholds = np.sqrt(own + floors**2) + 1e-12
@@ -152,9 +150,8 @@ def _variance_of_cycles(wave: Wave) -> float:
     """
     lasting = max(float((wave.rest[1:] * wave.rest[:-1]).sum(axis=1).mean()), 0)
     terms = np.count_nonzero(wave.series[1:].any(axis=1))
-    return lasting + _STANDARD_ERRORS**2 * terms / len(wave.rest) * float(
-        wave.rest.var(axis=0).sum()
-    )
+    variance = float(wave.rest.var(axis=0).sum())
+    return lasting + _STANDARD_ERRORS**2 * terms / len(wave.rest) * variance
 
 
 def _in_step(

@@ -180,7 +180,6 @@ def _denoised_series(flows: np.ndarray, phases: np.ndarray, harmonics: int) -> n
     for first in range(1, len(series), 2):
         pair = series[first : first + 2]
         expected = 2 * noise * np.square(solution[first : first + 2]).sum()
-        pair *= (1 - expected / (near(np.square(pair).sum(axis=(0, 3))) + 1e-12)).clip(0, 1)[
-            ..., None
-        ]
+        power = near(np.square(pair).sum(axis=(0, 3))) + 1e-12
+        pair *= (1 - expected / power).clip(0, 1)[..., None]
     return series

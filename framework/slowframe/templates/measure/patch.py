@@ -47,7 +47,7 @@ def followed(cut_outs: np.ndarray, centres: np.ndarray, guesses: np.ndarray, hom
     squared_radii = np.square(span) + np.square(span[:, None])
     window = np.exp(-1.5 * squared_radii)
     shifts = _searched(crops, home, guesses - centres - (guesses - centres)[home])
-    weights, directions = window, np.eye(2)
+    weights = window
     for _ in range(_ROUNDS):
         whole = np.rint(shifts).astype(int).clip(-_SEARCH_PX, _SEARCH_PX)
         # Wide enough for the filter to move it back.
@@ -74,11 +74,11 @@ def followed(cut_outs: np.ndarray, centres: np.ndarray, guesses: np.ndarray, hom
     )
     match = float(pattern / (pattern + np.average(rest, weights=weights) + 1e-12))
     spot = np.exp(-squared_radii / (2 * _SPOT_SHARE**2))
-    lost = match < _LEAST_MATCH or (np.abs(shifts) >= _SEARCH_PX).any(axis=1).mean() > 0.15
-    places = None if lost else (centres + shifts) @ directions @ directions.T
-    return Trace(
-        places, np.tensordot(_moved(crops, shifts * (not lost), side), spot / spot.sum()), match
-    )
+    if match < _LEAST_MATCH or (np.abs(shifts) >= _SEARCH_PX).any(axis=1).mean() > 0.15:
+        places, shifts = None, np.zeros_like(shifts)
+    else:
+        places = (centres + shifts) @ directions @ directions.T
+    return Trace(places, np.tensordot(_moved(crops, shifts, side), spot / spot.sum()), match)
 
 
 def _searched(crops: np.ndarray, home: int, guesses: np.ndarray) -> np.ndarray:

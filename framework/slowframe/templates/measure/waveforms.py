@@ -21,10 +21,10 @@ from slowframe.templates.signals.trend import without_trend
 
 RADIUS_PX = 8
 """Of a patch, in a survey's pixels."""
-_MOST_FRAMES, _MOST_HARMONICS, _MOST_RADIUS_PX = 2000, 24, 24
+_MOST_FRAMES, _MOST_HARMONICS, _MOST_RADIUS_PX = 2000, 24, 48
 _PLAIN = 2 / 255  # a patch with less contrast is widened
 _SPREAD_RAD = 0.35  # the phases around each over which its spread is taken
-_FINE = 720
+_FINE = 720  # phases at which a waveform's extremes are sought
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,8 @@ class Probe:
             if (patch - near(patch)).std() > _PLAIN:
                 break
         home = int(np.abs(wrapped(phase_rad - motion.phase_rad)).argmin())
-        return cls(
-            guesses, min(round(radius * max(scale.mean(), 1) ** 0.5), 2 * _MOST_RADIUS_PX), home
-        )
+        radius = min(round(radius * max(scale.mean(), 1) ** 0.5), _MOST_RADIUS_PX)
+        return cls(guesses, radius, home)
 
     def cut(self, number: int, picture: np.ndarray) -> np.ndarray:
         return cut_out(picture, np.rint(self.guesses[number]).astype(int), self.radius)
@@ -125,7 +124,8 @@ class Gauge:
             x, y, width, height = region or (0, 0, *survey.size)
             within = survey.to_pixels(motion.mean_places) - (x, y)
             inside = ((within > -1) & (within < (width, height))).all(axis=2)
-            x, y = (places := motion.liveliest(1, RADIUS_PX, inside))[0]
+            places = motion.liveliest(1, RADIUS_PX, inside)
+            x, y = places[0]
             mean = motion.mean_places[y, x] if motion.explains_change else np.array([x, y])
             points = [
                 tuple(np.rint(survey.to_pixels(mean)).clip(0, np.array(survey.size) - 1).tolist())
@@ -152,11 +152,8 @@ class Gauge:
         travel_px = direction_deg = travel_mm = None
         if trace.shifts is not None:
             wave = Wave.of(trace.shifts, phase_rad)
-            shift, spread, path = (
-                wave.about_mean(phases),
-                wave.spread(phases),
-                wave.about_mean(fine),
-            )
+            shift, spread = wave.about_mean(phases), wave.spread(phases)
+            path = wave.about_mean(fine)
             travel_px, direction_deg = _travel(path)
             travel_mm = None if self.mm_per_px is None else _travel(path * self.mm_per_px)[0]
         columns = {"dx_px": shift[:, 0], "dy_px": shift[:, 1], "brightness": light.at(phases)[:, 0]}

@@ -15,8 +15,6 @@ class Circle:
     """A phase for each window, unwrapped and rising on the whole, and how it was found."""
 
     phase_rad: np.ndarray
-    window: int
-    distances: np.ndarray
     diagram: np.ndarray
     sigma: float
     eigenvectors: np.ndarray
@@ -55,7 +53,7 @@ class CircleFinder:
             adjacency(distances, sigma, self.weighted), period is not None
         )
         pair = pair_by_crossings(vectors) if period is None else pair_by_rate(vectors, period)
-        return Circle(circular_phase(pair), window, distances, diagram, sigma, pair)
+        return Circle(circular_phase(pair), diagram, sigma, pair)
 
 
 def window_distances(signal: np.ndarray, window: int) -> np.ndarray:
@@ -107,10 +105,8 @@ def laplacian_eigenmap(near: np.ndarray, normalized: bool = False) -> tuple[np.n
 def pair_by_crossings(vectors: np.ndarray) -> np.ndarray:
     """Of neighbours whose zero crossings agree within 20%, the pair with the fewest."""
     crossings = (np.diff(np.signbit(vectors), axis=0)).sum(axis=0)
-    more, fewer = (
-        np.maximum(crossings[:-1], crossings[1:]),
-        np.minimum(crossings[:-1], crossings[1:]),
-    )
+    more = np.maximum(crossings[:-1], crossings[1:])
+    fewer = np.minimum(crossings[:-1], crossings[1:])
     similar = (more - fewer <= _SIMILAR_CROSSINGS * more) & (fewer > 0)
     first = int(np.argmin(np.where(similar, more + fewer, np.inf)))
     return vectors[:, first : first + 2]

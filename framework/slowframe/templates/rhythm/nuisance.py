@@ -18,10 +18,8 @@ _MOST_CADENCE = 2 / 255  # a codec changes a thumbnail by less
 _LONGEST_FLICKER = 12.5  # frames: 100 Hz at 1,250 frames a second
 _SURE_FLICKER = 6.5  # frames: what 100 or 120 Hz look like at up to 600 frames a second
 _BLINK = 0.4  # of the brightness: a lamp that varies more than this is being switched
-_SMOOTH_PX, _SMOOTH_SHARE = (
-    2.5,
-    0.8,
-)  # light varies slowly over a thumbnail, and motion at its edges
+# Light varies smoothly over a thumbnail, so this share of it outlasts a blur. Motion does not.
+_SMOOTH_PX, _SMOOTH_SHARE = 2.5, 0.8
 _IN_STEP = 0.85  # a rotor reaches about 0.65
 _FAINTEST_FLICKER = 0.003  # of the brightness
 

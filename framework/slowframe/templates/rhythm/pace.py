@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
-from slowframe.templates.rhythm.phase import Track
+from slowframe.templates.rhythm.phase import Track, pooling_factor
 from slowframe.templates.signals.filters import (
     band_passed,
     local_correlation,
@@ -18,7 +18,6 @@ from slowframe.templates.signals.filters import (
 
 _WIDEST_CHANGE = 2.3  # as a factor either way; beyond it, this is another motion
 _TRACKED_CHANGE = 1.2  # tracking follows so much by itself
-_SAMPLES_PER_CYCLE = 24  # longer cycles are pooled to between this and twice this
 _NEARLY_AS_HIGH = 0.9  # the first peak with this share of the highest is the period
 _CLEAR = 0.6  # a window that correlates less than this has no pace to tell
 
@@ -49,7 +48,7 @@ def at_its_own_pace(
 
 def _local_periods(signal: np.ndarray, period: float) -> np.ndarray | None:
     """For each sample, from the autocorrelation in a window of two cycles."""
-    factor = max(1, int(period / _SAMPLES_PER_CYCLE))
+    factor = pooling_factor(period)
     usual = period / factor
     coarse = band_passed(smoothed(pooled(signal, factor), usual / 12), usual)
     lags = int(min(_WIDEST_CHANGE * usual, len(coarse) / 3)) + 1

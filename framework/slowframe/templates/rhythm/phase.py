@@ -14,7 +14,7 @@ from slowframe.templates.signals.filters import (
     smoothed,
     without_drift,
 )
-from slowframe.templates.signals.fourier import basis, fit_series
+from slowframe.templates.signals.fourier import TURN, basis, fit_series
 
 LEAST_CYCLES = 1.9  # two, less what the ends of a stretch are uncertain by
 _SAMPLES_PER_CYCLE = 24  # longer cycles are pooled to between this and twice this
@@ -39,7 +39,7 @@ class Track:
     @property
     def period(self) -> float:
         steps = np.diff(self.phase_rad)[self.regular[1:] & self.regular[:-1]]
-        return float(2 * np.pi / steps.mean())
+        return float(TURN / steps.mean())
 
     @property
     def coverage(self) -> float:
@@ -54,15 +54,20 @@ class Track:
     def cycles(self) -> float:
         """Each stretch's last sample counts for its share of time too."""
         stretches = runs(np.isfinite(self.phase_rad))
-        turns = np.nansum(np.diff(self.phase_rad)) / (2 * np.pi)
+        turns = np.nansum(np.diff(self.phase_rad)) / TURN
         return float(turns + len(stretches) / self.period)
+
+
+def pooling_factor(period: float) -> int:
+    """How many samples to pool into one, so that a long cycle costs no more than a short one."""
+    return max(1, int(period / _SAMPLES_PER_CYCLE))
 
 
 def find_phases(
     signal: np.ndarray, present: np.ndarray, period: float, find_circle: CircleFinder, windows: bool
 ) -> Track | None:
     """The Laplacian gives the phase where the signal clearly repeats; tracking carries it on."""
-    factor = max(1, int(period / _SAMPLES_PER_CYCLE))
+    factor = pooling_factor(period)
     period, seen = period / factor, pooled(present[:, None] * 1.0, factor)[:, 0] > 0.4
     wide = without_drift(pooled(signal, factor), period)
     seeds = _clear_stretches(wide, period)
@@ -85,7 +90,7 @@ def find_phases(
 
 def at_a_steady_rate(signal: np.ndarray, present: np.ndarray, period: float) -> Track:
     """For a rhythm too doubtful to track, since a free phase would follow the noise."""
-    phase = 2 * np.pi * np.arange(len(signal)) / period
+    phase = TURN * np.arange(len(signal)) / period
     confidence = cycle_correlation(without_drift(signal, period), phase, present, period)
     return Track(phase, np.ones(len(signal), bool), confidence)
 
@@ -94,14 +99,8 @@ def _denoised(signal: np.ndarray, period: float) -> np.ndarray:
     """Smoothed just as far as that makes its changes from sample to sample repeat better."""
     options = [smoothed(signal, share * period) if share else signal for share in _SMOOTHINGS]
     lag, whole = round(period), np.zeros(1, int)
-    repeats = np.array(
-        [
-            local_correlation(np.diff(option, axis=0), lag + 2, len(signal), whole)[
-                0, lag - 1 :
-            ].max()
-            for option in options
-        ]
-    )
+    curves = [local_correlation(np.diff(o, axis=0), lag + 2, len(signal), whole) for o in options]
+    repeats = np.array([curve[0, lag - 1 :].max() for curve in curves])
     return options[int(np.argmax(repeats >= repeats.max() - 0.12 * abs(repeats.max())))]
 
 
@@ -144,13 +143,13 @@ def _first_phases(
             first = first or circle
             centres = np.arange(len(circle.phase_rad)) + (window - 1) / 2
             found = _extended(
-                centres, smoothed_phase(circle.phase_rad, period), np.arange(len(block))
+                centres, _smoothed_phase(circle.phase_rad, period), np.arange(len(block))
             )
-            if not 0.6 < np.diff(found).mean() * period / (2 * np.pi) < 1.6:
-                found = 2 * np.pi * block / period  # few windows may circle with a harmonic
+            if not 0.6 < np.diff(found).mean() * period / TURN < 1.6:
+                found = TURN * block / period  # few windows may circle with a harmonic
             own = fit_series(signal[block], found, 2, ridge=1)
             if series.size:
-                turns = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+                turns = np.linspace(0, TURN, 72, endpoint=False)
                 fits = [np.vdot(basis(found + turn, 2) @ series, signal[block]) for turn in turns]
                 found += turns[np.argmax(fits)]
                 own = (series + fit_series(signal[block], found, 2, ridge=1)) / 2
@@ -158,7 +157,7 @@ def _first_phases(
     return phase, first
 
 
-def smoothed_phase(phase_rad: np.ndarray, period: float) -> np.ndarray:
+def _smoothed_phase(phase_rad: np.ndarray, period: float) -> np.ndarray:
     trend = np.linspace(phase_rad[0], phase_rad[-1], len(phase_rad))
     return trend + smoothed(phase_rad - trend, period / 4)
 
@@ -171,7 +170,7 @@ def _extended(times: np.ndarray, phase_rad: np.ndarray, wanted: np.ndarray) -> n
 
 def _without_scraps(phase_rad: np.ndarray) -> np.ndarray:
     for part in runs(np.isfinite(phase_rad)):
-        if phase_rad[part.stop - 1] - phase_rad[part.start] < 0.7 * 2 * np.pi:
+        if phase_rad[part.stop - 1] - phase_rad[part.start] < 0.7 * TURN:
             phase_rad[part] = np.nan
     return phase_rad
 
@@ -181,7 +180,7 @@ def cycle_correlation(
 ) -> float:
     """Of each sample with the one nearest its phase among the cycles around it."""
     known = np.flatnonzero(np.isfinite(phase_rad) & seen)
-    turns = _unbroken(phase_rad)[known] / (2 * np.pi)
+    turns = _unbroken(phase_rad)[known] / TURN
     spans = np.array([1, -1, 2, -2, 3, -3] if period < 12 else [1, -1])
     wanted = turns + spans[:, None]
     nearest = np.rint(np.interp(wanted, turns, np.arange(len(turns)))).astype(int)
@@ -203,7 +202,7 @@ def _unbroken(phase_rad: np.ndarray) -> np.ndarray:
     joined, reached = phase_rad.copy(), None
     for part in runs(np.isfinite(phase_rad)):
         if reached is not None:
-            joined[part] += 2 * np.pi * np.ceil((reached - joined[part.start] - 0.15) / (2 * np.pi))
+            joined[part] += TURN * np.ceil((reached - joined[part.start] - 0.15) / TURN)
             joined[part] = np.maximum(joined[part], reached)
         reached = joined[part.stop - 1]
     return joined

@@ -29,7 +29,7 @@ _SURE_SCORE = 10  # beyond it, a higher score only tells of a longer clip
 _CLEARLY_BETTER = 0.9  # a plainer view is kept while it has this share of the best merit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Finding:
     view: View
     period: float
@@ -116,14 +116,14 @@ class _Search:
         signal = self.first_view.signal if self.first_view else None
         tracked = [finding for finding in self.findings if finding.track]
         best = max(tracked, key=lambda finding: finding.score, default=None)
-        anyway = "add period=given period.frames=" if self.recording.force else "force=true folds"
         if self.set_aside:
             only = self.set_aside[0][0].description
             return Refusal(f"all that repeats is {only}; force=true folds that", signal)
         if not self.moves:
             return Refusal(recipe.STILL, signal)
         if best is None or best.track is None:
-            return Refusal(recipe.NOTHING_TWICE + f", or {anyway}" * self.recording.force, signal)
+            anyway = ", or add period=given period.frames=" if self.recording.force else ""
+            return Refusal(recipe.NOTHING_TWICE + anyway, signal)
         if best.score >= LEAST_SCORE:
             reason = f"only {best.track.cycles:.1f} cycles, and two are needed"
         else:
@@ -149,7 +149,7 @@ class _Search:
             if best_merit() < 1 - group[0].handicap:
                 rough = [one for view in group for one in self._moving(view)]
                 likeliest = sorted(rough, key=lambda finding: -finding.score)[:_TRACKED_VIEWS]
-                self.findings += [self._tracked(one) for one in rough if _among(one, likeliest)]
+                self.findings += [self._tracked(one) for one in rough if one in likeliest]
             if best_merit() >= _CONVINCING:
                 break
         for view in self.views.faint() if best_merit() < _VISIBLE else []:
@@ -221,7 +221,3 @@ class _Search:
 
 def _tested(view: View) -> np.ndarray:
     return view.signal if view.witness is None else view.witness
-
-
-def _among(finding: _Finding, findings: list[_Finding]) -> bool:
-    return any(finding is other for other in findings)

@@ -17,10 +17,8 @@ from slowframe.templates.signals.views import STILL_LEVEL
 _MOST_RHYTHMS, _MOST_TRIES = 4, 4
 _HARMONICS, _LOCKED_HARMONICS = 12, 40
 _LEAST_CYCLES, _LEAST_CONFIDENCE = 4, 0.6
-_PEAK_WIDTH, _PEAKED = (
-    0.04,
-    0.45,
-)  # a rhythm has this share of a pixel's power within that of its rate
+_PEAK_WIDTH = 0.04  # of a peak's rate, on either side of it
+_PEAKED = 0.45  # a rhythm has this share of a pixel's power within its peak
 _OWN = 0.4  # of a pixel's change is left by the other rhythms; less may be their uneven cycles
 _LOCKED = 0.6  # phases that keep together this well are one rhythm
 _SAME_PLACE = 0.3  # the correlation of two maps of change
@@ -48,7 +46,7 @@ class Found:
         x, y, width, height = cv2.boundingRect(
             (self.variance >= self.variance.max() / 10).astype(np.uint8)
         )
-        return np.array([x, y, x + width, y + height]) / (2 * self.variance.shape[::-1])
+        return np.array([x, y, x + width, y + height]) / np.tile(self.variance.shape[::-1], 2)
 
     def is_locked_to(self, other: "Found") -> bool:
         """Whether one is a harmonic of the other. In one place, an aliased harmonic counts too."""
@@ -60,11 +58,11 @@ class Found:
         )
         shared = np.sqrt(self.variance * other.variance).sum()
         overlap = shared > _SAME_PLACE * np.sqrt(self.variance.sum() * other.variance.sum())
-        multiples = np.arange(-_LOCKED_HARMONICS, _LOCKED_HARMONICS + 1)[:, None]
-        slips = [fast - round(np.ptp(fast) / np.ptp(slow)) * slow]
         if overlap and np.ptp(fast) < (1 + _PEAK_WIDTH) * np.ptp(slow):
             return True
+        slips = [fast - round(np.ptp(fast) / np.ptp(slow)) * slow]
         if overlap:
+            multiples = np.arange(-_LOCKED_HARMONICS, _LOCKED_HARMONICS + 1)[:, None]
             slips += [*(fast - multiples * slow), *(slow - multiples * fast)]
         return bool(np.abs(np.exp(1j * np.array(slips)).mean(axis=1)).max() > _LOCKED)
 
@@ -96,10 +94,8 @@ class Peaks:
         peaks, pixels = powers.argmax(axis=0), np.arange(powers.shape[1])
         reach = np.maximum(2, _PEAK_WIDTH * peaks).astype(int)
         low, high = (peaks - reach - 1).clip(0), (peaks + reach).clip(0, len(powers) - 1)
-        sums, moments = (
-            powers.cumsum(axis=0),
-            (powers * np.arange(len(powers), dtype=np.float32)[:, None]).cumsum(axis=0),
-        )
+        sums = powers.cumsum(axis=0)
+        moments = (powers * np.arange(len(powers), dtype=np.float32)[:, None]).cumsum(axis=0)
         power = sums[high, pixels] - sums[low, pixels]
         rate = (moments[high, pixels] - moments[low, pixels]) / (power + 1e-30) / count
         return cls(rate, power, (power > _PEAKED * sums[-1]) & (power > STILL_LEVEL**2))
@@ -116,8 +112,8 @@ def all_rhythms(
     """The strongest first. `pictures` are the recording's steadied thumbnails."""
     search = _Search(recording, pictures, pictures.mean(axis=3).reshape(len(pictures), -1), recipe)
     found = search.split(first) or search.beside(first)
-    weights = [_CLEARLY_STRONGER, *[1] * len(found)]
-    merits = [f.variance.sum() * f.phases.confidence * w for f, w in zip(found, weights)]
+    merits = [one.variance.sum() * one.phases.confidence for one in found]
+    merits[0] *= _CLEARLY_STRONGER  # the first keeps its place unless another is clearly stronger
     return [found[place] for place in np.argsort(merits)[::-1]]
 
 
@@ -150,12 +146,14 @@ class _Search:
             left = peaks.clear & ~tried & (rest.var(axis=0) > _OWN * change)
             if not left.any() or len(found) == _MOST_RHYTHMS:
                 break
-            tried |= (alike := peaks.around_strongest(left))
+            alike = peaks.around_strongest(left)
+            tried |= alike
             if phases := self._rhythm_at(rest, left & alike):
                 new = Found.of(phases, self.pictures)
                 if not any(new.is_locked_to(known) for known in found):
                     found.append(new)
-                    peaks = Peaks.of(rest := _without(rest, phases.phase_rad), times)
+                    rest = _without(rest, phases.phase_rad)
+                    peaks = Peaks.of(rest, times)
         if len(found) > 1:  # the others disturbed the first one's phase, so it is found again
             own = found[0].variance > 4 * np.max([one.variance for one in found[1:]], axis=0)
             again = self._rhythm_at(
@@ -170,10 +168,8 @@ class _Search:
 
     def _rhythm_at(self, signal: np.ndarray, pixels: np.ndarray) -> Phases | None:
         """With their neighbours, since the middle of a path changes twice in a cycle."""
-        mask, times = (
-            pixels.reshape(self.pictures.shape[1:3]).astype(np.uint8),
-            self.recording.times,
-        )
+        mask = pixels.reshape(self.pictures.shape[1:3]).astype(np.uint8)
+        times = self.recording.times
         if not mask.any():
             return None
         signal = np.ascontiguousarray(signal[:, cv2.dilate(mask, np.ones((5, 5))).ravel() > 0])

@@ -5,7 +5,7 @@ import numpy as np
 from slowframe.templates.rhythm.phase import Track
 from slowframe.templates.rhythm.tracking import refine
 from slowframe.templates.signals.filters import principal_components, without_drift
-from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for
+from slowframe.templates.signals.fourier import TURN, basis, fit_series, harmonics_for
 
 _SEARCHED_COMPONENTS, _COMPONENTS = 16, 64  # to find the rate, and to refine the phase
 
@@ -19,9 +19,8 @@ def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float) -> Track
     centred = (signal - signal[present].mean(axis=0)) * present[:, None]
     compact = principal_components(centred, _SEARCHED_COMPONENTS)
     length = 16 * len(signal)
-    power = np.square(
-        np.abs(np.fft.fft(compact * np.hanning(len(signal) + 2)[1:-1, None], length, 0))
-    ).sum(1)
+    tapered = compact * np.hanning(len(signal) + 2)[1:-1, None]
+    power = np.square(np.abs(np.fft.fft(tapered, length, axis=0))).sum(axis=1)
     low = max(0.9 * rough_rate, np.floor(2 * rough_rate) / 2)
     high = min(1.1 * rough_rate, np.floor(2 * rough_rate) / 2 + 0.5)
     bins = np.arange(int(low * length), int(high * length) + 1)
@@ -30,18 +29,17 @@ def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float) -> Track
         return None
     rate = bins[np.argmax(power[bins % length])] / length
     apparent = abs(rate - round(rate))
-    steady = 2 * np.pi * rate * np.arange(len(signal))
+    steady = TURN * rate * np.arange(len(signal))
     # Whole turns between samples cannot be seen, so the slow, apparent phase is what is refined.
-    seeming, sign = 2 * np.pi * apparent * np.arange(len(signal)), np.sign(rate - round(rate))
+    seeming, sign = TURN * apparent * np.arange(len(signal)), np.sign(rate - round(rate))
     wide = without_drift(signal, 1 / apparent)
     refined = refine(
         principal_components(wide, _COMPONENTS), seeming, present, max(1 / apparent, 16)
     )
     phase = np.maximum.accumulate(steady + sign * (refined - seeming))
     harmonics = harmonics_for(phase[present], 8)
-    error = wide[present] - basis(phase[present], harmonics) @ fit_series(
-        wide[present], phase[present], harmonics
-    )
+    series = fit_series(wide[present], phase[present], harmonics)
+    error = wide[present] - basis(phase[present], harmonics) @ series
     spare = max(present.sum() - 2 * harmonics - 1, 1) / present.sum()
     confidence = 1 - np.square(error).sum() / spare / (np.square(wide[present]).sum() + 1e-30)
     return Track(phase, np.ones(len(signal), bool), float(confidence))

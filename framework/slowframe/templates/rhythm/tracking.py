@@ -4,7 +4,14 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from slowframe.templates.signals.filters import runs, whittaker
-from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for, local_series
+from slowframe.templates.signals.fourier import (
+    TURN,
+    basis,
+    fit_series,
+    harmonics_for,
+    local_series,
+    target_phases,
+)
 
 _MOST_HARMONICS = 12  # a smoother cycle pulls a wrong phase in from further away
 _JUDGING_HARMONICS = 40  # but only sharp detail tells a nearly right phase from the right one
@@ -27,7 +34,7 @@ def follow(
     known = np.isfinite(phase_rad) & present
     harmonics = harmonics_for(phase_rad[known], _MOST_HARMONICS)
     bins = int(np.clip(8 * period, 48, 256))
-    grid, step_rad = 2 * np.pi * np.arange(bins) / bins, 2 * np.pi / period
+    grid, step_rad = target_phases(bins), TURN / period
     moves = np.vstack([np.zeros_like(signal[:1]), np.diff(signal, axis=0)])
     gain = np.zeros((len(signal), bins), np.float32)
     for part, series in local_series(signal, phase_rad, known, period, harmonics):
@@ -43,7 +50,7 @@ def follow(
     followed = np.full(len(signal), np.nan)
     for part in runs(states >= 0):
         advances = np.diff(states[part], prepend=0) % bins
-        followed[part] = np.cumsum(advances) * 2 * np.pi / bins
+        followed[part] = np.cumsum(advances) * TURN / bins
         if part.start > 0:  # the sample that the first move starts from
             followed[part.start - 1] = followed[part.start] - step_rad
             if part.start > 1:
@@ -66,11 +73,10 @@ def _best_path(gain: np.ndarray, usual_step: float, switch: float) -> np.ndarray
         best = options.argmax(axis=0)
         running, leader = options[best, columns], int(score.argmax())
         came_from[time, :bins] = np.where(running >= idle - switch, origins[best, columns], -1)
-        came_from[time, bins] = leader if score[leader] - switch > idle else -1
-        score, idle = (
-            np.maximum(running, idle - switch) + gain[time],
-            max(idle, score[leader] - switch),
-        )
+        stopped = score[leader] - switch
+        came_from[time, bins] = leader if stopped > idle else -1
+        score = np.maximum(running, idle - switch) + gain[time]
+        idle = max(idle, stopped)
     states = np.empty(count, int)
     states[-1] = score.argmax() if score.max() > idle else -1
     for time in range(count - 1, 0, -1):
@@ -124,7 +130,7 @@ def steadiest(
         smoother[part] = np.maximum.accumulate(smooth)
         even[part] = np.polyval(np.polyfit(time, phase_rad[part], 1), time)
     # In heavy noise a tracked phase slips by whole turns, which the period's own rate cannot.
-    nominal = np.where(np.isfinite(even), 2 * np.pi * np.arange(len(even)) / period, np.nan)
+    nominal = np.where(np.isfinite(even), TURN * np.arange(len(even)) / period, np.nan)
     known = np.isfinite(phase_rad) & present
 
     def misfit(phase: np.ndarray, freedom: float) -> float:

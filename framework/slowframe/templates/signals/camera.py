@@ -35,11 +35,8 @@ class CameraTracker:
         self._last = gray
 
     def _rekey(self, gray: np.ndarray) -> None:
-        self._key, self._key_pose, self._since_key = (
-            gray,
-            self._since_key @ self._key_pose,
-            np.eye(3),
-        )
+        self._key, self._key_pose = gray, self._since_key @ self._key_pose
+        self._since_key = np.eye(3)
         corners = cv2.goodFeaturesToTrack(gray, 1500, 0.001, 4)
         corners = np.zeros((0, 2), np.float32) if corners is None else corners[:, 0]
         cells = (corners * _GRID // gray.shape[::-1]) @ (1, _GRID)
@@ -80,10 +77,9 @@ class CameraTracker:
         away = np.abs(places - np.median(places, axis=0)).mean(axis=1)
         if np.percentile(away, 90) < _STILL_PX:
             return None
-        to_pixels = unit_to_pixels((width, height))
-        return (np.linalg.inv(to_pixels) @ path @ np.linalg.inv(path[away.argmin()]) @ to_pixels)[
-            :, :2
-        ]
+        to_pixels = _unit_to_pixels((width, height))
+        poses = np.linalg.inv(to_pixels) @ path @ np.linalg.inv(path[away.argmin()]) @ to_pixels
+        return poses[:, :2]
 
 
 def unless_the_subject(camera: np.ndarray | None, phase_rad: np.ndarray) -> np.ndarray | None:
@@ -98,7 +94,7 @@ def unless_the_subject(camera: np.ndarray | None, phase_rad: np.ndarray) -> np.n
     return None if np.square(rest).sum() < 0.5 * np.square(path).sum() else camera
 
 
-def unit_to_pixels(size: tuple[int, ...]) -> np.ndarray:
+def _unit_to_pixels(size: tuple[int, ...]) -> np.ndarray:
     return np.array([[size[0], 0, -0.5], [0, size[1], -0.5], [0, 0, 1]])
 
 
@@ -110,7 +106,7 @@ def steady(
 ) -> np.ndarray:
     """A picture of any size as the typical view would have shown it, and then warped by `flow`."""
     size = picture.shape[1::-1]
-    to_pixels = unit_to_pixels(size)
+    to_pixels = _unit_to_pixels(size)
     matrix = (to_pixels @ np.vstack([pose, (0, 0, 1)]) @ np.linalg.inv(to_pixels))[:2]
     if flow is None:
         flags = interpolation | cv2.WARP_INVERSE_MAP

@@ -44,10 +44,10 @@ def period_means(signal: np.ndarray, period: float) -> np.ndarray:
 
 def pooled(signal: np.ndarray, factor: int) -> np.ndarray:
     """Means of `factor` samples; sample i stands for the time `factor · i + (factor − 1) / 2`."""
+    if factor == 1:
+        return signal
     count = len(signal) // factor
-    return (
-        signal if factor == 1 else signal[: count * factor].reshape(count, factor, -1).mean(axis=1)
-    )
+    return signal[: count * factor].reshape(count, factor, -1).mean(axis=1)
 
 
 def band_passed(signal: np.ndarray, sigma: float) -> np.ndarray:

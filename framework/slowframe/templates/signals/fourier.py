@@ -22,8 +22,8 @@ def basis(phase_rad: np.ndarray, harmonics: int, slope: bool = False) -> np.ndar
 
 def harmonics_for(phase_rad: np.ndarray, most: int) -> int:
     """As many as the samples' number, and the widest gap between their phases, can pin down."""
-    ordered = np.sort(phase_rad % (2 * np.pi))
-    gap = np.diff(ordered, append=ordered[0] + 2 * np.pi).max()
+    ordered = np.sort(phase_rad % TURN)
+    gap = np.diff(ordered, append=ordered[0] + TURN).max()
     return int(np.clip(min(0.97 * np.pi / gap, len(phase_rad) / 7), 1, most))
 
 

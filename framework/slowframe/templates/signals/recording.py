@@ -15,7 +15,7 @@ from slowframe.video.frame import fitted_size, resized, to_bytes
 _TRACKED_PIXELS = 240 * 180  # enough for corners to be found, and for a thin string to show
 _THUMBNAIL_PIXELS, _LEAST_THUMBNAIL_PIXELS = 56 * 56, 16 * 16
 _ALL_THUMBNAIL_PIXELS = 4_000_000  # longer clips get smaller thumbnails, to keep them to 50 MB
-THUMBNAIL_BLUR_PX = 0.7  # against aliasing, which would make smooth motion flicker
+_BLUR_PX = 0.7  # against aliasing, which would make smooth motion flicker
 
 
 def record_clip(
@@ -32,7 +32,7 @@ def record_clip(
     thumbnails = np.empty((len(clip), small[1], small[0], 3), np.float32)
     with run.stage("analyse", len(clip)) as advance:
         for index, picture in enumerate(small_pictures(clip)):
-            thumbnails[index] = cv2.GaussianBlur(resized(picture, small), (0, 0), THUMBNAIL_BLUR_PX)
+            thumbnails[index] = cv2.GaussianBlur(resized(picture, small), (0, 0), _BLUR_PX)
             if track_camera:
                 tracker.observe(to_bytes(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)))
             advance()

@@ -36,14 +36,13 @@ _MOST_PUMPING = 2 / 255  # a codec changes a thumbnail by less than this between
 class View:
     """One evenly sampled (N, D) signal that may show a rhythm."""
 
-    name: str
     signal: np.ndarray
     faintest: float = 0.0
     """The least change that counts as motion."""
     one_of: float = 1
     """How many such views were looked at, which the test of significance allows for."""
     handicap: float = 0.0
-    """Taken off its confidence, since a view that was picked from many flatters."""
+    """Taken off its confidence, since the best of many views looks better than it is."""
     witness: np.ndarray | None = None
     """The signal to test, where that is another, as when channels were picked for being alike."""
 
@@ -63,17 +62,15 @@ class Views:
         """Groups to try in turn: the whole picture, its motion, and its parts."""
         clip = self._recording.clip
         if clip is None:
-            yield [View("signal", self._even(self._recording.signal), STILL_SIGNAL)]
+            yield [View(self._even(self._recording.signal), STILL_SIGNAL)]
             return
-        whole = [self._whole("picture", self._evenly_lit)]
+        whole = [self._whole(self._evenly_lit)]
         if self._recording.camera is not None:
-            whole.append(self._whole("steadied picture", self._steadied))
+            whole.append(self._whole(self._steadied))
         yield whole
         if amplitude(whole[0].signal, len(clip)) <= STILL_LEVEL:
             return
-        yield [
-            View("motion", self._even(self._motion), _STILL_FLOW_PX, 4, handicap=_MOTION_HANDICAP)
-        ]
+        yield [View(self._even(self._motion), _STILL_FLOW_PX, 4, _MOTION_HANDICAP)]
         if min(shape := self._steadied.shape[1:3]) >= 4 * _PARTS:
             rows, columns = (np.linspace(0, side, 2 * _PARTS + 1).astype(int) for side in shape)
             parts = [
@@ -81,29 +78,23 @@ class Views:
                 for top, bottom in zip(rows, rows[2:])
                 for left, right in zip(columns, columns[2:])
             ]
-            yield [
-                View("part", part, 2 * STILL_LEVEL, 4 * len(parts), _PART_HANDICAP)
-                for part in parts
-            ]
+            yield [View(part, 2 * STILL_LEVEL, 4 * len(parts), _PART_HANDICAP) for part in parts]
 
     def faint(self) -> list[View]:
         """The likeliest rhythms where the picture seems still, strongest first; then the light."""
         if self._recording.clip is None:
             return []
         found = likeliest_rhythms([self._even(kind) for kind in self._cells])
-        views = [
-            View("faint", r.signal, STILL_SIGNAL, r.one_of, _FAINT_HANDICAP, r.witness)
-            for r in found
-        ]
+        views = [View(r.signal, STILL_SIGNAL, r.one_of, _FAINT_HANDICAP, r.witness) for r in found]
         light = self._even(self._gains.astype(np.float32))
-        return [*views, View("light", light, _LEAST_FLICKER / 4, 40, _FAINT_HANDICAP)]
+        return [*views, View(light, _LEAST_FLICKER / 4, 40, _FAINT_HANDICAP)]
 
-    def _whole(self, name: str, pictures: np.ndarray) -> View:
+    def _whole(self, pictures: np.ndarray) -> View:
         witness = None
         if len(pictures) < _FEW_FRAMES:
             blur_px = _COARSE * np.sqrt(pictures[0, ..., 0].size)
             witness = self._even(np.stack([cv2.GaussianBlur(p, (0, 0), blur_px) for p in pictures]))
-        return View(name, self._even(pictures), STILL_LEVEL, 2, witness=witness)
+        return View(self._even(pictures), STILL_LEVEL, 2, witness=witness)
 
     def _even(self, samples: np.ndarray) -> np.ndarray:
         flat = _without_key_frames(samples.reshape(len(samples), -1), self._recording.key_frames)
