@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import PlainValidator, ValidationError
+from pydantic import BeforeValidator, PlainValidator, ValidationError
 
 from slowframe.errors import BadInput
 
@@ -42,6 +42,32 @@ def choice(*choices: str) -> PlainValidator:
         return str(value).lower()
 
     return PlainValidator(check)
+
+
+def row_of(length: int, advice: str) -> BeforeValidator:
+    """A list of `length` values, for a tuple. Any other shape is refused with `advice`."""
+
+    def check(value: object) -> object:
+        if not _is_row(value, length):
+            raise ValueError(advice)
+        return value
+
+    return BeforeValidator(check)
+
+
+def rows_of(length: int, advice: str) -> BeforeValidator:
+    """A list of lists of `length` values each. Any other shape is refused with `advice`."""
+
+    def check(value: object) -> object:
+        if not (isinstance(value, list) and all(_is_row(row, length) for row in value)):
+            raise ValueError(advice)
+        return value
+
+    return BeforeValidator(check)
+
+
+def _is_row(value: object, length: int) -> bool:
+    return isinstance(value, list) and len(value) == length
 
 
 def _flag(value: object) -> bool:

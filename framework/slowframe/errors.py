@@ -1,5 +1,8 @@
 """Failures that users can act on. Each message is one sentence with the cause and the remedy."""
 
+INTERRUPTED = 130
+"""The exit status of a run that was stopped, as shells report Ctrl-C."""
+
 
 class SlowframeError(Exception):
     """A failure that the command reports without a traceback, exiting with `status`."""

@@ -9,11 +9,9 @@ from collections.abc import Sequence
 from importlib import metadata, resources
 from importlib.util import find_spec
 
-from slowframe.errors import BadInput, SlowframeError
+from slowframe.errors import INTERRUPTED, BadInput, SlowframeError
 from slowframe.registry import KINDS, registry
 from slowframe.reporting.text import printable, text_table
-
-INTERRUPTED = 130
 
 
 def main() -> None:

@@ -55,7 +55,8 @@ def hydra_arguments(words: Sequence[str]) -> list[str]:
         overrides = [_with_quoted_path(override) for override in overrides]
     if batch:
         files, overrides = _as_batch(files, overrides)
-        flags += [] if multirun or {"-c", "--cfg"} & set(flags) else ["--multirun"]
+        if not multirun and {"-c", "--cfg"}.isdisjoint(flags):
+            flags.append("--multirun")
         multirun = True
     values = [quoted(file) for file in files]
     if multirun and values:

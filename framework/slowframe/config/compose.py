@@ -81,12 +81,11 @@ def explain(error: Exception, overrides: Sequence[str]) -> BadInput:
             "characters in quotes, as in \"key='value'\"."
         )
     if found := re.match(r"Could not override '([^']+)'", text):
-        groups = [
-            o for o in overrides if re.fullmatch(r"\w+=\w+", o) and _is_group(o.split("=")[0])
+        groups = config_loader().list_groups("")
+        options = [
+            o for o in overrides if re.fullmatch(r"\w+=\w+", o) and o.split("=")[0] in groups
         ]
-        known = sorted(
-            {*_dotted(OmegaConf.to_container(compose(groups))), *config_loader().list_groups("")}
-        )
+        known = sorted({*_dotted(OmegaConf.to_container(compose(options))), *groups})
         by_leaf = [key for key in known if key.rpartition(".")[2] == found[1]]
         close = by_leaf or get_close_matches(found[1], known, 1)
         advice = f"did you mean {close[0]}?" if close else "slowframe --help lists the keys."
@@ -98,10 +97,6 @@ def explain(error: Exception, overrides: Sequence[str]) -> BadInput:
             f"{found[1]} has several values; add --multirun to sweep them, or quote it."
         )
     return BadInput(f"The settings cannot be composed: {text.splitlines()[0].rstrip('.')}.")
-
-
-def _is_group(key: str) -> bool:
-    return key in config_loader().list_groups("")
 
 
 def _dotted(node: Any, prefix: str = "") -> Iterator[str]:

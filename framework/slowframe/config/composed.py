@@ -63,12 +63,11 @@ class Config:
 
     def note_unused(self, progress: Progress, *settings: Settings) -> list[str]:
         """Tell the user which keys they set in vain, and return those."""
-        used = {*self.used(*settings), "experiment", "hydra"}
-        unused = [key for key in self.overrides if re.split(r"[./@]", key)[0] not in used]
+        used = self.used(*settings)
+        known = {*used, "experiment", "hydra"}
+        unused = [key for key in self.overrides if re.split(r"[./@]", key)[0] not in known]
         if unused:
-            why = " A saved fit brings its own settings." * bool(
-                self.used(*settings).get("load_fit")
-            )
+            why = " A saved fit brings its own settings." if used.get("load_fit") else ""
             progress.note(f"This run does not use {', '.join(unused)}.{why}")
         return unused
 

@@ -5,9 +5,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, PlainValidator, field_validator, model_validator
+from pydantic import BaseModel, PlainValidator, model_validator
 
-from slowframe.bounds import Flag, Seconds, Seed, Text, choice, exact, real, whole
+from slowframe.bounds import Flag, Seconds, Seed, Text, choice, exact, real, row_of, whole
 from slowframe.errors import BadInput
 from slowframe.limits import MAX_FACTOR, MAX_RATE_FPS, MAX_SIDE_PX
 from slowframe.video.batch import result_name
@@ -24,6 +24,7 @@ Stride = Annotated[int, whole(2, MAX_FACTOR)]
 FilePath = Annotated[Path, PlainValidator(lambda name: Path(str(name)))]
 _Corner = Annotated[int, whole(0, MAX_SIDE_PX)]
 _Side = Annotated[int, whole(1, MAX_SIDE_PX)]
+_Region = tuple[_Corner, _Corner, _Side, _Side]
 _Disturbance = Annotated[float, real(0, STUDY_SIDE_PX)]
 
 
@@ -114,11 +115,4 @@ class OutputSettings(Settings, frozen=True):
 
 
 class RegionSettings(Settings, frozen=True):
-    region: tuple[_Corner, _Corner, _Side, _Side] | None
-
-    @field_validator("region", mode="before")
-    @classmethod
-    def _check_shape(cls, region: object) -> object:
-        if region is not None and not (isinstance(region, list) and len(region) == 4):
-            raise ValueError("give [x,y,width,height] in pixels")
-        return region
+    region: Annotated[_Region, row_of(4, "give [x,y,width,height] in pixels")] | None

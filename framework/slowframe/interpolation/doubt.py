@@ -56,9 +56,8 @@ def _measured(first: np.ndarray, second: np.ndarray) -> Gap:
     pair = cv2.normalize(np.vstack([first, second]), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     flow = quick_flow(pair[: len(first)], pair[len(first) :], cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     squares = np.square(first - warped(second, flow))
-    squares[cv2.inRange(pixel_grid(*first.shape) + flow, (0, 0), first.shape[::-1]) == 0] *= (
-        _UNSEEN_WEIGHT
-    )
+    unseen = cv2.inRange(pixel_grid(*first.shape) + flow, (0, 0), first.shape[::-1]) == 0
+    squares[unseen] *= _UNSEEN_WEIGHT
     blocks = resized(squares, tuple(side // _BLOCK_PX for side in first.shape[::-1]))
     worst = np.sort(blocks, axis=None)[-max(1, round(_WORST_SHARE * blocks.size)) :]
     x, y = cv2.minMaxLoc(cv2.GaussianBlur(blocks, (5, 5), 1))[3]
@@ -117,7 +116,7 @@ class FrameLog:
         return sorted(found.values(), key=lambda record: -record.doubt)
 
     def _gap(self, shot: Clip, position: int) -> Gap:
-        """Repeats that were left out lie within it, and add nothing."""
+        """The worst source gap from this frame of the shot to its next, across any repeats."""
         first, last = (
             shot.indices[p] - self.source.clip.indices[0] for p in (position, position + 1)
         )

@@ -15,9 +15,8 @@ VISIBLE_CHANGE = 4 / 255
 _FLAT_CONTRAST = 0.02  # of the full range: below it, a picture has no pattern to match
 _LEAST_OVERLAP = 0.45  # a shift that leaves less of the picture in view could match anything
 _WINDOW_AREA = (0.04, 0.9)  # of the picture
-_WINDOW_EDGE = (
-    0.7  # this much of each of a window's four sides changes; no moving thing is so square
-)
+# This share of each of a window's four sides changes. No moving thing is so square.
+_WINDOW_EDGE = 0.7
 _LEAST_BOX_PX = 16
 
 

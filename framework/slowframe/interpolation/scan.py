@@ -190,8 +190,6 @@ def _split(
     kept = sorted(set(range(len(clip))) - (set(repeats) - pauses))
     shot_of = np.searchsorted(starts, np.arange(len(clip)), side="right")
     shots = [clip.select(positions) for _, positions in groupby(kept, key=shot_of.__getitem__)]
-    return (
-        [replace(shot, times_s=evened(shot.indices, shot.times_s)) for shot in shots]
-        if repeats
-        else shots
-    )
+    if not repeats:
+        return shots
+    return [replace(shot, times_s=evened(shot.indices, shot.times_s)) for shot in shots]

@@ -27,8 +27,9 @@ class TimeMap:
     def __init__(self, slow: Fraction, ramps: Sequence[Ramp] = ()) -> None:
         ordered = sorted(ramps, key=lambda ramp: ramp.start_s)
         pieces = [piece for ramp in ordered for piece in _pieces(ramp)]
-        factor_at_zero = [factor for start, factor in pieces if start <= 0][-1:] or [Fraction(1)]
-        pieces = [(Fraction(0), factor_at_zero[0]), *(piece for piece in pieces if piece[0] > 0)]
+        begun = [factor for start, factor in pieces if start <= 0]
+        factor_at_zero = begun[-1] if begun else Fraction(1)
+        pieces = [(Fraction(0), factor_at_zero), *(piece for piece in pieces if piece[0] > 0)]
         self._source_s = [start for start, _ in pieces]
         self._factors = [slow * factor for _, factor in pieces]
         self._output_s = [Fraction(0)]

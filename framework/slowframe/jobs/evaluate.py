@@ -1,5 +1,6 @@
 """`slowframe evaluate`: hold frames out, restore them, and score them beside a cross-fade."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,7 +47,8 @@ def evaluate(settings: EvaluateSettings, run: Run) -> Evaluation:
     method, baseline = settings.method.build(), Part.of("method", "blend").build()
     ours, theirs = Scorer(metrics, psnr), Scorer(metrics, psnr)
     footage = settings.footage()
-    layout, sequences = (isinstance(footage, Path) and find_sequences(footage)) or (None, [])
+    data_set = find_sequences(footage) if isinstance(footage, Path) else None
+    layout, sequences = data_set or (None, [])
     for trial in _trials(settings, sequences, run):
         if settings.watch_every:
             run.watch = Watch(settings.watch_every, ours.watcher(trial))
@@ -57,7 +59,7 @@ def evaluate(settings: EvaluateSettings, run: Run) -> Evaluation:
             "Every mask is empty, so nothing can be scored; give masks with white in them."
         )
     means = ours.means()
-    if undefined := [name for name, value in means.items() if value != value]:
+    if undefined := [name for name, value in means.items() if math.isnan(value)]:
         run.note(f"These frames are too small or too plain for {', '.join(undefined)}.")
     return Evaluation(
         settings.method.name, means, theirs.means(), ours.frames, ours.worst, layout, ours.close_up
@@ -100,7 +102,8 @@ def _clips(
     run.clips = len(sequences)
     with run.stage("sequences", len(sequences)) as advance:
         for sequence in sequences:
-            clip = open_files(sequence.files[-(length or 0) :], sequence.name).clip
+            files = sequence.files[-length:] if length else sequence.files
+            clip = open_files(files, sequence.name).clip
             yield sequence.name, clip, sequence.files[0].parent
             advance()
 

@@ -42,17 +42,20 @@ def launch_jobs(hydra: HydraConf, folder: Path, jobs: Sequence[Callable[[], None
 
 
 def _one_of(jobs: Sequence[Callable[[], None]], config: DictConfig) -> None:
-    """Submitit ignores SIGTERM, and would then wait for a job that is killed without a word."""
+    """Run the job that the config numbers. Under Slurm, SIGTERM ends it with an error.
 
+    Submitit ignores that signal, and would then wait for a job that is killed without a word.
+    """
     tune_process()
-    own = threading.current_thread() is threading.main_thread() and "SLURM_JOB_ID" in os.environ
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if own else None
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    on_slurm = in_main_thread and "SLURM_JOB_ID" in os.environ
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if on_slurm else None
     try:
         jobs[config.shard]()
     except KeyboardInterrupt:
-        if not own:
+        if not on_slurm:
             raise
         raise SlowframeError("it was cancelled") from None
     finally:
-        if own:
+        if on_slurm:
             signal.signal(signal.SIGTERM, before)

@@ -18,7 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from slowframe.bounds import Flag, choice
 from slowframe.config.composed import Config, parsed_overrides
 from slowframe.config.settings import Settings
-from slowframe.errors import BadInput, NotPeriodic, PluginFailed, SlowframeError
+from slowframe.errors import INTERRUPTED, BadInput, NotPeriodic, PluginFailed, SlowframeError
 from slowframe.jobs import TASKS
 from slowframe.jobs.job import Job, explanation, in_words
 from slowframe.jobs.launching import launch_jobs
@@ -32,7 +32,6 @@ from slowframe.reporting.tracking import Identity
 from slowframe.reporting.writer import TRACEBACK_FILE, Outcome, write_result, write_run
 from slowframe.video.output import PIPE, OutputExists
 
-_INTERRUPTED = 130
 # Where the Optuna, Nevergrad and Ax sweepers say that they seek the largest value.
 _MAXIMISING = {
     "direction": "maximize",
@@ -48,7 +47,7 @@ class CommandSettings(Settings, frozen=True):
 
 
 def run_job(composed: DictConfig, sweep_id: str) -> float:
-    """With OUTPUT -, nothing but frames may reach standard output."""
+    """Run and record one job. With OUTPUT -, nothing but frames reaches standard output."""
     is_piped = OmegaConf.select(composed, "output", throw_on_resolution_failure=False) == PIPE
     with redirect_stdout(sys.stderr) if is_piped else nullcontext():
         return _recorded_job(composed, sweep_id)
@@ -73,7 +72,7 @@ def _recorded_job(composed: DictConfig, sweep_id: str) -> float:
             _run(Config(composed, words), hydra, run, report, outcome)
         outcome.status = 0
     except KeyboardInterrupt:
-        outcome.status, outcome.error = _INTERRUPTED, "It was stopped."
+        outcome.status, outcome.error = INTERRUPTED, "It was stopped."
         raise
     except Exception as error:
         failure = _recorded(error, folder, debug=composed.get("debug") is True)

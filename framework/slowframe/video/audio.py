@@ -86,7 +86,7 @@ class Soundtrack:
             ("aformat", f"sample_fmts=fltp:channel_layouts={layout.name}"),
         )
         head = [frame] if (frame := next(frames, None)) is not None else []
-        start_s = head[0].time or 0.0 if head else 0.0
+        start_s = (head[0].time or 0.0) if head else 0.0
         source_time = self.source_time or float
         blocks = stretch(
             (frame.to_ndarray() for frame in chain(head, frames)),

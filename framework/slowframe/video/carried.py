@@ -65,7 +65,8 @@ class Header:
             tags = {key.lower(): value for key, value in container.metadata.items()}
             own = {key.lower(): value for key, value in stream.metadata.items()}
             others = [_track_name(s) for s in container.streams if s.index != stream.index]
-            others += ["chapters"] * bool(container.chapters())
+            if container.chapters():
+                others.append("chapters")
             others += _tag_names([key for key in tags if key not in _KEPT_TAGS])
             timecodes = [
                 m.get("timecode") for m in (own, tags, *(s.metadata for s in container.streams))
@@ -107,7 +108,7 @@ def _track_name(stream: av.stream.Stream) -> str | None:
 
 
 def _tag_names(keys: list[str]) -> list[str]:
-    """A place on the map is not passed on unasked."""
+    """How the run names the tags that it drops. A location is private, so it is one of them."""
     others = [key for key in keys if not _BOILERPLATE.fullmatch(key)]
     return ["location" if "location" in key else "other tags" for key in others]
 

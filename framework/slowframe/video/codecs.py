@@ -89,13 +89,13 @@ class Encoding:
         even = "ipratio=1.1:pbratio=1.0"
         match self.codec:
             case "h264":
-                params = f"stitchable=1:bframes=0:{even}{self._hdr10(50000, 10000, 'x264')}"
+                params = f"stitchable=1:bframes=0:{even}{self._hdr10('x264')}"
                 return {"crf": crf, "preset": "superfast", "x264-params": params}
             case "hevc":
-                params = f"log-level=none:open-gop=0:{even}{self._hdr10(50000, 10000, 'x265')}"
+                params = f"log-level=none:open-gop=0:{even}{self._hdr10('x265')}"
                 return {"crf": crf, "preset": "veryfast", "x265-params": params}
             case "av1":
-                params = f"tune=1{self._hdr10(1, 1, 'svt')}"
+                params = f"tune=1{self._hdr10('svt')}"
                 return {
                     "crf": f"{max(1, round(self.crf or 0))}",
                     "preset": "10",
@@ -105,16 +105,18 @@ class Encoding:
                 speed = {"deadline": "good", "cpu-used": "5", "row-mt": "1", "auto-alt-ref": "0"}
                 return {"crf": f"{round(self.crf or 0)}", "b": "0", **speed}
             case "prores":
-                fine, own = self.format.subsampling == (1, 1), self.prores_profile
-                suits = own is not None and own.startswith("4444") == fine
-                return {"profile": own if own and suits else "4444" if fine else "hq"}
+                full_chroma, own = self.format.subsampling == (1, 1), self.prores_profile
+                if own and own.startswith("4444") == full_chroma:
+                    return {"profile": own}
+                return {"profile": "4444" if full_chroma else "hq"}
         return {}
 
-    def _hdr10(self, chroma_unit: int, light_unit: int, dialect: str) -> str:
-        display_key, light_key = {
-            "x264": ("mastering-display", "cll"),
-            "x265": ("master-display", "max-cll"),
-            "svt": ("mastering-display", "content-light"),
+    def _hdr10(self, dialect: str) -> str:
+        """HDR10's data as an encoder's parameters, each with its leading colon."""
+        display_key, light_key, chroma_unit, light_unit = {
+            "x264": ("mastering-display", "cll", 50000, 10000),
+            "x265": ("master-display", "max-cll", 50000, 10000),
+            "svt": ("mastering-display", "content-light", 1, 1),
         }[dialect]
         params = ""
         if self.format.mastering:

@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain
 from typing import NamedTuple
 
 import av
@@ -41,7 +40,8 @@ class Decoder:
     def pictures(self, start: int | Fraction, lead_in: int = 0) -> Iterator[av.VideoFrame]:
         """From a key frame some `lead_in` frames before `start`, past any earlier damage."""
         index = self.index
-        lead_in += 4 * index.in_turn  # a key frame may then be shown after some packets that follow
+        if index.in_turn:  # a key frame may then be shown after some packets that follow it
+            lead_in += 4
         key = index.key_before(start - lead_in * index.step)
         may_go_back = True
         while True:
@@ -51,7 +51,9 @@ class Decoder:
                 if may_go_back and key != index.keys[0] and (not first or (first.pts or 0) > start):
                     key = index.key_before(index.times[key] - 1)
                     continue
-                yield from chain([first], pictures) if first else ()
+                if first:
+                    yield first
+                    yield from pictures
                 return
             except Damage as damage:
                 if damage.next_key is None or index.times[damage.next_key] > start:
@@ -87,7 +89,8 @@ class Decoder:
             if number in index.damaged or number == len(index.times) or (run and run.broken):
                 break
             if number in openings:
-                yield from run.flushed() if run else ()
+                if run:
+                    yield from run.flushed()
                 run = _Run(index, packet.stream, number)
             following = number + 1
             if run and (number not in index.hidden or packet.is_discard):
@@ -96,7 +99,8 @@ class Decoder:
                 yield from run.fed(number, packet)
         if following in index.damaged:
             yield _Decoded(following, following, None)
-        yield from run.flushed() if run else ()
+        if run:
+            yield from run.flushed()
 
 
 class _Run:
@@ -118,7 +122,9 @@ class _Run:
             return
         decoder.thread_type = "SLICE"  # frame threads would hide the flag for concealed damage
         # H.264 sets that flag, and if it were strict it would refuse to start in an open GOP.
-        decoder.options = {"err_detect": "crccheck" + "+explode" * (decoder.name != "h264")}
+        decoder.options = {
+            "err_detect": "crccheck" if decoder.name == "h264" else "crccheck+explode"
+        }
 
     def fed(self, number: int, packet: av.Packet) -> Iterator[_Decoded]:
         self._number = number

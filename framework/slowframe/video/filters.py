@@ -17,6 +17,7 @@ def filtered(
     frames = iter(frames)
     if not filters:
         yield from frames
+        return
     if (first := next(frames, None)) is None:
         return
     graph: av.filter.Graph = av.filter.Graph()

@@ -96,12 +96,15 @@ class PacketIndex:
                 if not self._is_picture(packet):
                     continue
                 if chunks and (reached := bisect_right(chunks, packet.pos or 0)):
-                    self.damaged |= {len(self.times)} if reached > chunk + 1 else set()
+                    if reached > chunk + 1:  # the demuxer skipped a chunk that the file lists
+                        self.damaged.add(len(self.times))
                     chunk = reached
                 self._add(packet)
                 if end_s is not None and len(self.times) - 1 not in self.hidden:
                     stop = self.times[-1] + int(end_s / self.tick_s) if stop is None else stop
-                    if (past := past + (self.times[-1] > stop)) > REORDERING:
+                    if self.times[-1] > stop:
+                        past += 1
+                    if past > REORDERING:
                         return
         if chunk < len(chunks) or _is_cut_off(container, stream, ends, self.file.path):
             self.damaged.add(len(self.times))
@@ -142,9 +145,10 @@ class PacketIndex:
             self._key_places.append(self._byte if self.kind in _SOUGHT_BY_BYTE else stamp)
 
     def _restarts(self, dts: int) -> bool:
-        jump, self._last_dts = 0 if self._last_dts is None else dts - self._last_dts, dts
+        jump = 0 if self._last_dts is None else dts - self._last_dts
+        self._last_dts = dts
         if self.kind in _BROADCAST:
-            back = _GUESSED_FRAMES * self.step * (self.kind == "mpeg")
+            back = _GUESSED_FRAMES * self.step if self.kind == "mpeg" else 0
             return not -back <= jump <= LONGEST_PAUSE_S * self._second
         return jump < -self._second - REORDERING * self.step
 
@@ -168,9 +172,10 @@ class PacketIndex:
         decoding. They end where the demuxer fails, which the index has noted.
         """
         sought = False
-        for item in self._demuxed(key, seek=True) if key != self.keys[0] else ():
-            sought = True
-            yield item
+        if key != self.keys[0]:
+            for item in self._demuxed(key, seek=True):
+                sought = True
+                yield item
         if not sought:
             yield from self._demuxed(key, seek=False)
 

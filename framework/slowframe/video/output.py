@@ -14,7 +14,7 @@ from slowframe.progress import Progress
 from slowframe.video.carried import Carried
 from slowframe.video.clip import Clip
 from slowframe.video.codecs import CONTAINERS, check_codec, choose_encoding, pipe_encoding
-from slowframe.video.frame import PixelFormat, usual_matrix
+from slowframe.video.frame import BT601, PixelFormat, usual_matrix
 from slowframe.video.sinks import GIF_MAX_FPS, Brightened, PictureSink, PipeSink, Sink, VideoSink
 from slowframe.video.stacks import TIFF_SUFFIXES
 from slowframe.video.work_folder import scratch_folder, work_folder
@@ -23,6 +23,8 @@ PIPE = "-"
 SUFFIXES = (*CONTAINERS, ".gif", *TIFF_SUFFIXES)
 _MOST_LINKS = 40  # in a chain; the system follows no more
 _MOST_SENSOR_BITS, _FAINT_SHARE = 14, 1 / 8
+_BT601_PAL = 5  # the same matrix as BT601, under another code point
+_LAST_SDR_TRANSFER = 15  # PQ and HLG follow it
 
 
 class OutputExists(BadInput):
@@ -96,7 +98,9 @@ class Output:
         if not (self.path.is_file() if self.suffix else self.path.is_dir()):
             kind = "file" if self.suffix else "folder"
             raise BadInput(f"'{self.path}' exists and is not a {kind}; choose another name.")
-        for child in [] if self.suffix else self.path.iterdir():
+        if self.suffix:
+            return
+        for child in self.path.iterdir():
             if not (re.fullmatch(r"\d+\.png", child.name) and child.is_file()):
                 raise BadInput(
                     f"'{self.path}' holds '{child.name}', so it is not replaced; "
@@ -123,17 +127,10 @@ class Output:
         carried: Carried,
     ) -> Sink:
         """A sink in the work folder for `count` frames like a clip's. It says what is lost."""
-        source, lost = like.format, list(carried.others)
+        source = like.format
         sink, held, hdr10 = self._sink(folder, like, rate_fps, count, carried)
         bits, alpha = held.bits, held.alpha
-        if self.suffix not in CONTAINERS:
-            lost += ["date" if tag == "creation_time" else tag for tag in carried.tags]
-            lost += ["timecode"] * bool(carried.timecode)
-        lost += ["pixel shape"] * (source.pixel_aspect != 1 and self.suffix in ("", *TIFF_SUFFIXES))
-        lost += ["colour tags"] * (isinstance(self, Pipe) and _has_unusual_colours(like))
-        lost += ["HDR10 data"] * (bool(source.mastering or source.light_levels) and not hdr10)
-        lost += ["pixel size"] * (bool(carried.pixel_size_um) and self.suffix not in TIFF_SUFFIXES)
-        if lost:
+        if lost := self._left_out(like, carried, hdr10):
             progress.note(f"The output leaves out the input's {', '.join(dict.fromkeys(lost))}.")
         if bits < source.bits or alpha < source.alpha:
             kind = f"{source.bits}-bit depth" if bits < source.bits else "alpha channel"
@@ -143,10 +140,27 @@ class Output:
             return Brightened(sink, *shown)
         return sink
 
+    def _left_out(self, like: Clip, carried: Carried, holds_hdr10: bool) -> list[str]:
+        """The names of what the input has besides its pixels, and this output cannot hold."""
+        source, lost = like.format, list(carried.others)
+        if self.suffix not in CONTAINERS:
+            lost += ["date" if tag == "creation_time" else tag for tag in carried.tags]
+            if carried.timecode:
+                lost.append("timecode")
+        if source.pixel_aspect != 1 and self.suffix in ("", *TIFF_SUFFIXES):
+            lost.append("pixel shape")
+        if isinstance(self, Pipe) and _has_unusual_colours(like):
+            lost.append("colour tags")
+        if (source.mastering or source.light_levels) and not holds_hdr10:
+            lost.append("HDR10 data")
+        if carried.pixel_size_um and self.suffix not in TIFF_SUFFIXES:
+            lost.append("pixel size")
+        return lost
+
     def _sink(
         self, folder: Path, like: Clip, rate_fps: Fraction, count: int, carried: Carried
     ) -> tuple[Sink, PixelFormat, bool]:
-        """With the most that it holds, and whether that includes HDR10's data."""
+        """The sink, the richest format that it holds, and whether it holds HDR10's data."""
         if self.suffix in CONTAINERS:
             encoding = choose_encoding(
                 self.suffix, like.format, like.size, rate_fps, self.codec, self.crf
@@ -202,9 +216,11 @@ class Pipe(Output):
 
 def _has_unusual_colours(clip: Clip) -> bool:
     """Whether a player would take them wrongly without their tags."""
-    format = clip.format
-    same = {usual_matrix(clip.size), *((5, 6) if usual_matrix(clip.size) == 6 else ())}
-    return format.transfer > 15 or (format.model == "yuv" and format.matrix not in same)
+    format, usual = clip.format, usual_matrix(clip.size)
+    same = (_BT601_PAL, BT601) if usual == BT601 else (usual,)
+    return format.transfer > _LAST_SDR_TRANSFER or (
+        format.model == "yuv" and format.matrix not in same
+    )
 
 
 def _shown_range(clip: Clip) -> tuple[int, int] | None:

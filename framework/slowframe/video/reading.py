@@ -29,7 +29,7 @@ class Reading:
     """Whether each field of interlaced video becomes a picture."""
     sound: bool = False
     frame_after: bool = False
-    """Whether the clip ends with the frame that follows the stretch, where there is a sound one."""
+    """Whether the clip ends with the frame that follows the stretch, if that can be read."""
     check_extent: Callable[[int, Fraction], None] = lambda frames, length_s: None
     """Refuses a stretch that is too long, before it is decoded."""
     region: tuple[int, int, int, int] | None = None

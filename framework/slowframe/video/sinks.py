@@ -119,11 +119,8 @@ class VideoSink:
     def write(self, frames: Iterable[Frame], numbers: range) -> None:
         frames = iter(frames)
         for start in numbers[::PIECE_FRAMES]:
-            encode(
-                unfinished := _unfinished(self._folder),
-                self._encoding,
-                islice(frames, PIECE_FRAMES),
-            )
+            unfinished = _unfinished(self._folder)
+            encode(unfinished, self._encoding, islice(frames, PIECE_FRAMES))
             unfinished.replace(self._piece(start))
 
     def finish(self, sound: Soundtrack | None) -> Path:

@@ -107,12 +107,17 @@ def _picture_files(paths: Sequence[Path], name: str) -> _Pictures:
 def _open_pictures(
     pictures: _Pictures, reading: Reading, progress: Progress, observe: Observer
 ) -> Source:
-    real_fps = 1 / interval_s if (interval_s := pictures.carried.interval_s) else None
-    playable = real_fps is not None and _PLAYABLE_FPS[0] <= real_fps <= _PLAYABLE_FPS[1]
-    rate = reading.input_fps or (real_fps if real_fps and playable else ASSUMED_FPS)
-    stop = (
-        pictures.count if reading.end_s is None else min(pictures.count, ceil(reading.end_s * rate))
-    )
+    interval_s = pictures.carried.interval_s
+    real_fps = 1 / interval_s if interval_s else None
+    if reading.input_fps:
+        rate, rate_origin, capture_fps = reading.input_fps, "input_fps", None
+    elif real_fps and _PLAYABLE_FPS[0] <= real_fps <= _PLAYABLE_FPS[1]:
+        rate, rate_origin, capture_fps = real_fps, "the stack's interval", None
+    else:
+        rate, rate_origin, capture_fps = ASSUMED_FPS, None, real_fps
+    stop = pictures.count
+    if reading.end_s is not None:
+        stop = min(stop, ceil(reading.end_s * rate))
     stretch = range(ceil(reading.start_s * rate), stop)
     reading.check_count(len(stretch), pictures.name)
     reading.check_extent(len(stretch), len(stretch) / rate)
@@ -142,7 +147,6 @@ def _open_pictures(
     seen = Inspection(frames(), len(stretch), progress, observe)
     indices = range(stretch.start, stretch.start + len(seen.times_s))
     clip = seen.clip(read, indices, [position / rate for position in range(len(indices))])
-    capture_fps = None if playable or reading.input_fps else real_fps
     if capture_fps:
         progress.note(
             f"The stack's frames are {float(1 / capture_fps):.4g} s apart, and count as "
@@ -155,11 +159,7 @@ def _open_pictures(
         rate_fps=rate,
         interval_s=1 / rate,
         checksums=checksums,
-        rate_origin="input_fps"
-        if reading.input_fps
-        else "the stack's interval"
-        if playable
-        else None,
+        rate_origin=rate_origin,
         capture_fps=capture_fps,
         offset_s=stretch[0] / rate,
         carried=pictures.carried,

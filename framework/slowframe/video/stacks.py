@@ -35,7 +35,7 @@ _MOST_PLAIN_BYTES = 4e9
 
 
 class TiffStack:
-    """The times of a TIFF file. `alone`, any OME set that it belongs to is ignored."""
+    """A TIFF file's pictures in time. With `alone`, any OME set that it belongs to is ignored."""
 
     def __init__(self, path: Path, alone: bool = False) -> None:
         self._path = path
@@ -111,12 +111,12 @@ class TiffStack:
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """By the tag of that name, which TIFF and Exif share."""
+    """Turn a picture by its Orientation tag, which TIFF and Exif share."""
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
-    return pixels[
-        :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1
-    ]
+    step_y = -1 if orientation in (3, 4, 7, 8) else 1
+    step_x = -1 if orientation in (2, 3, 6, 7) else 1
+    return pixels[::step_y, ::step_x]
 
 
 def _calibration(file: tifffile.TiffFile) -> Carried:

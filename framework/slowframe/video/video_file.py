@@ -75,10 +75,8 @@ class VideoFile:
         self.size = first.decoded.width, first.decoded.height
         check_size(*self.size)
         self.layout = Layout.of(first.decoded, self.header.aspect)
-        ntsc, flagged = (
-            any(abs(rate - _NTSC_FPS) < 0.05 for rate in rates),
-            first.decoded.interlaced_frame,
-        )
+        ntsc = any(abs(rate - _NTSC_FPS) < 0.05 for rate in rates)
+        flagged = first.decoded.interlaced_frame
         if reading.deinterlace:
             self.fields = "interlaced"
         elif reading.deinterlace is None and (flagged or (ntsc and self.size[1] in _NTSC_HEIGHTS)):
@@ -104,13 +102,12 @@ class VideoFile:
         index, damage = self.index, None
         # Which frame of five is dropped depends on where the filter begins.
         first_s = self._reading.start_s if self.fields == "telecined" else start_s
+        lead_in = 2 if self._filters else 0  # the filters look at the frames before
 
         def decoded() -> Iterator[av.VideoFrame]:
             nonlocal damage
             try:
-                yield from self.decoder.pictures(
-                    self._ticks(first_s + self.slack_s), 2 * bool(self._filters)
-                )
+                yield from self.decoder.pictures(self._ticks(first_s + self.slack_s), lead_in)
             except Damage as found:
                 damage = found  # raised once the filters have given up what they hold
 
@@ -133,15 +130,15 @@ class VideoFile:
         """Where decoding has to begin for the picture at a time."""
         if self.fields == "telecined":
             return self._reading.start_s
-        return self._seconds(
-            self.index.times[self.index.key_before(self._ticks(time_s + self.slack_s))]
-        )
+        key = self.index.key_before(self._ticks(time_s + self.slack_s))
+        return self._seconds(self.index.times[key])
 
     def _sample(self, start_s: Fraction) -> list[av.VideoFrame]:
         sample = []
         with suppress(Break):
             for _, picture in islice(self.pictures(start_s), FRAMES_TO_JUDGE):
-                sample += [picture] * ((picture.width, picture.height) == self.size)
+                if (picture.width, picture.height) == self.size:
+                    sample.append(picture)
         return sample
 
     def _ticks(self, time_s: Fraction) -> Fraction:
@@ -167,7 +164,9 @@ class FrameReader:
         usable = [cursor for cursor in cursors if near_s <= cursor[0] < wanted_s]
         if usable:
             cursors.remove(cursor := max(usable, key=lambda cursor: cursor[0]))
-        pictures = cursor[1] if usable else self._file.pictures(wanted_s)
+            pictures = cursor[1]
+        else:
+            pictures = self._file.pictures(wanted_s)
         picture = next(p for p in pictures if p.time_s >= wanted_s)
         self._cursors = [(wanted_s, pictures), *cursors][:_CURSORS]
         return self._file.frame(picture)

@@ -17,7 +17,7 @@ from slowframe.video.sound import Sound
 from slowframe.video.timing import clock_time, regularize
 from slowframe.video.video_file import Break, FrameReader, VideoFile
 
-_HUNDREDTH_S = Fraction(1, 100)  # advice is given to this
+_HUNDREDTH_S = Fraction(1, 100)  # the precision of the times in advice
 _TRIES = 8
 _TRIED_S, _TRIED_FRAMES = 5, 8  # of what was read before a break, only the end is tried again
 _NOTES = {
@@ -51,9 +51,11 @@ def _read(file: VideoFile, reading: Reading, progress: Progress, observe: Observ
         try:
             for position, picture in enumerate(file.pictures(reading.start_s)):
                 if reading.end_s is not None and picture.time_s + file.slack_s >= reading.end_s:
-                    after.extend([file.frame(picture)] if reading.frame_after else [])
+                    if reading.frame_after:
+                        after.append(file.frame(picture))
                     break
-                keys.extend([position] * picture.decoded.key_frame)
+                if picture.decoded.key_frame:
+                    keys.append(position)
                 yield file.frame(picture)
         except Break as found:
             if reading.end_s is None or reading.end_s > found.until_s + file.slack_s:
@@ -108,9 +110,8 @@ def _refusal(file: VideoFile, reading: Reading, found: Break) -> BadInput:
         remedies.append(f"keep what comes before with end={clock_time(end_s)}")
     if end_s is None or found.cause == "size":
         start_s = _working_start(file.index.file, reading, found.resume_s)
-        remedies += (
-            [] if start_s is None else [f"keep what follows with start={clock_time(start_s)}"]
-        )
+        if start_s is not None:
+            remedies.append(f"keep what follows with start={clock_time(start_s)}")
     if found.cause == "sound":
         remedies.append("leave the sound out with audio=none")
     path, where = file.index.file.path, f"at {clock_time(until_s)} ({float(until_s):.2f} s)"

@@ -33,9 +33,10 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
     if (target := settings.save_fit) and (target.exists() or not target.parent.is_dir()):
         raise BadInput(f"save_fit={target} must be a new name in a folder that exists.")
     saved = SavedFit.read(settings.load_fit) if settings.load_fit else None
-    chosen, method = (
-        _saved_method(saved, settings) if saved else (settings.method, settings.method.build())
-    )
+    if saved:
+        chosen, method = _saved_method(saved, settings)
+    else:
+        chosen, method = settings.method, settings.method.build()
     if settings.extrapolate and not getattr(method, "extrapolates", False):
         raise BadInput(f"{chosen.name} cannot extrapolate; use method=deeplle_motion.")
     if settings.extrapolate and settings.loop:

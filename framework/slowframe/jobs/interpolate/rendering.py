@@ -53,9 +53,8 @@ class Rendering:
         copies: list[int | None] = []
         for step in map(self.plan.step, numbers):
             index = None if step.copy is None else self.shots.clips[step.shot].indices[step.copy]
-            copies.append(
-                index if index is not None and index in own and not self.settings.reframes else None
-            )
+            unchanged = index is not None and index in own and not self.settings.reframes
+            copies.append(index if unchanged else None)
         pixels = collected(footage, self.source.clip, self._frames([numbers]), copies)
         return replace(result, pixels=pixels)
 
@@ -74,9 +73,8 @@ class Rendering:
                 self._share_out(sink)
             elif parts:
                 frames = close_ups.tap(self._frames(parts), chain(*parts))
-                preview = (
-                    SideBySide(self.source.clip, self._preview_start()) if run.folder else None
-                )
+                if run.folder:
+                    preview = SideBySide(self.source.clip, self._preview_start())
                 _write(sink, parts, preview.tap(frames) if preview else frames)
             for number in close_ups.unseen():
                 self._tap_one(close_ups, number)
@@ -108,7 +106,7 @@ class Rendering:
                     yield frame
 
     def _tap_one(self, close_ups: CloseUps, number: int) -> None:
-        """A frame for the report that another process made."""
+        """Render a frame again for the report, where an earlier run or a shard stored it."""
         one = range(number, number + 1)
         next(close_ups.tap(stream_frames(self.plan, self.shots.clips, self._renderer, one), one))
 
@@ -123,7 +121,7 @@ class Rendering:
         shards = [range(a, min(b, self.plan.count)) for a, b in pairwise(edges)]
         if not (wanted := [shard for shard in shards if missing(sink, shard)]):
             return
-        _ = self._renderer
+        _ = self._renderer  # fit here, so that every shard loads the same weights
         job = _Shard(self.shots, self.plan, self.chosen, self.run.fits, sink, Path.cwd())
         with self.run.stage("shards"):
             failures = self.run.launch([partial(job.render, shard) for shard in wanted])
@@ -135,7 +133,7 @@ class Rendering:
             )
 
     def _resume_key(self, output: Output) -> str:
-        """Of all that shapes the frames: the settings, the input's content and any saved fit."""
+        """A hash of what shapes the frames: the settings, the input and any saved fit."""
         clip, saved = self.source.clip, self.run.fits.saved
         content = {"type": output.suffix, "input": (clip.size, clip.format, self.source.checksums)}
         return work_key(
@@ -149,13 +147,13 @@ class Rendering:
         return max(0, min(first, self.plan.count - MOST_FRAMES))
 
     def _carried(self) -> Carried:
-        """With the real time from one output frame to the next."""
+        """What the input carries, with the output's own frame interval and pixel size."""
         source, interval_s = self.source, None
         if (source.rate_origin or source.capture_fps) and not self.settings.ramp:
             speed = source.rate_fps / (source.capture_fps or source.rate_fps)
             interval_s = speed / self.settings.factor / self.plan.rate_fps
         unheard = source.has_sound and self.settings.audio == "keep" and source.sound is None
-        others = ("sound",) * unheard + source.carried.others
+        others = ("sound", *source.carried.others) if unheard else source.carried.others
         size_um, scale = source.carried.pixel_size_um, self.settings.scale
         size_um = size_um and (size_um[0] / scale, size_um[1] / scale)
         return replace(source.carried, interval_s=interval_s, others=others, pixel_size_um=size_um)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import field_validator
 
-from slowframe.bounds import Flag, Seconds, choice, real, whole
+from slowframe.bounds import Flag, Seconds, choice, real, rows_of, whole
 from slowframe.config.parts import Part, part
 from slowframe.config.settings import (
     Factor,
@@ -22,6 +22,7 @@ from slowframe.limits import check_length
 from slowframe.video.reading import Reading, Source
 from slowframe.video.timing import clock_time
 
+_Ramps = list[tuple[Seconds, Seconds, Factor]]
 _NOT_IN_THE_FRAMES = {
     "input",
     "output",
@@ -39,7 +40,7 @@ _NOT_IN_THE_FRAMES = {
 class InterpolateSettings(InputSettings, OutputSettings, RegionSettings, frozen=True):
     slow: Factor | None
     fps: Rate | None
-    ramp: list[tuple[Seconds, Seconds, Factor]] | None
+    ramp: Annotated[_Ramps, rows_of(3, "give [[start,end,factor],...] in seconds")] | None
     extrapolate: Annotated[int, whole(0, 100)]
     loop: Flag
     scale: Annotated[float, real(0.001, 100)]
@@ -52,14 +53,6 @@ class InterpolateSettings(InputSettings, OutputSettings, RegionSettings, frozen=
     load_fit: FilePath | None
     trainer: dict[str, Any]
     """Where a saved fit runs. A new fit has its trainer in `method`."""
-
-    @field_validator("ramp", mode="before")
-    @classmethod
-    def _check_shape(cls, ramp: object) -> object:
-        rows = ramp if isinstance(ramp, list) else [ramp]
-        if ramp is not None and not all(isinstance(row, list) and len(row) == 3 for row in rows):
-            raise ValueError("give [[start,end,factor],...] in seconds")
-        return ramp
 
     @field_validator("ramp")
     @classmethod
@@ -106,10 +99,8 @@ class InterpolateSettings(InputSettings, OutputSettings, RegionSettings, frozen=
         given = self.ramp or []
         ramps = [Ramp(source.clip_time(a), source.clip_time(b), factor) for a, b, factor in given]
         if any(ramp.start_s >= source.duration_s or ramp.end_s <= 0 for ramp in ramps):
-            first, last = (
-                clock_time(source.offset_s),
-                clock_time(source.input_time(source.duration_s)),
-            )
+            first = clock_time(source.offset_s)
+            last = clock_time(source.input_time(source.duration_s))
             raise BadInput(
                 f"A stretch of ramp= lies outside the clip, {first} to {last}; "
                 "give times within it."

@@ -29,7 +29,6 @@ from slowframe.templates.result import ListedRhythm, Tally, Template
 from slowframe.templates.signals.recording import record_signal
 from slowframe.templates.study import Samples, Study, period_of, phase_error_deg
 from slowframe.video.arrays import FrameArray, collected
-from slowframe.video.carried import Carried
 from slowframe.video.clip import Clip
 from slowframe.video.output import Output, OutputExists
 from slowframe.video.scenes import Scene
@@ -99,14 +98,11 @@ def _fold_footage(student: Student, synthesis: Synthesis) -> Folding:
             return result
         steps = _retouches(result, settings, cycles, run)
         with synthesis(cycles, student.as_filmed, folder, run) as cycle:
-            shown, made = (
-                retouched(cycle.clip, steps),
-                replace(result.template, **vars(cycle.tally)),
-            )
+            shown = retouched(cycle.clip, steps)
+            made = replace(result.template, **vars(cycle.tally))
             if output and folder:
-                return _written(
-                    replace(result, template=made), shown, studied, output, folder, student
-                )
+                result = replace(result, template=made)
+                return _written(result, shown, studied, output, folder, student)
             pixels = collected(footage, clip, shown, [None] * settings.frames)
             return replace(result, template=replace(made, frames=pixels))
 
@@ -189,7 +185,7 @@ def _written(
     settings, run, kept = student.settings, student.run, studied.source.carried
     period_s = result.template.period_s
     step_s = Fraction(period_s / settings.frames) if period_s else None
-    carried = Carried(kept.tags, None, kept.prores_profile, kept.pixel_size_um, step_s, kept.ome)
+    carried = replace(kept, timecode=None, interval_s=step_s, others=())
     rate_fps = output.usable_rate(settings.fps or _PLAYBACK_FPS, run)
     with run.stage("encode"):
         sink = output.sink(folder, cycle, rate_fps, settings.frames, run, carried)

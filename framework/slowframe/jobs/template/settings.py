@@ -2,9 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import field_validator
-
-from slowframe.bounds import Flag, choice, real, whole
+from slowframe.bounds import Flag, choice, real, rows_of, whole
 from slowframe.config.parts import Part, part
 from slowframe.config.settings import InputSettings, OutputSettings, Rate, RegionSettings
 from slowframe.errors import BadInput
@@ -26,7 +24,7 @@ class TemplateSettings(InputSettings, OutputSettings, RegionSettings, frozen=Tru
     amplify: Annotated[float, real(0, 1000)]
     magnify: Annotated[float, real(0, 10000)]
     rhythm: Annotated[int, whole(1, 100)]
-    points: list[tuple[_Place, _Place]] | None
+    points: Annotated[list[tuple[_Place, _Place]], rows_of(2, "give [[x,y],...] in pixels")] | None
     px_per_mm: Annotated[float, real(1e-9, 1e9)] | None
     reference: Any
     """A name from the config, or what the Python API made of its argument."""
@@ -34,14 +32,6 @@ class TemplateSettings(InputSettings, OutputSettings, RegionSettings, frozen=Tru
     vote: Annotated[Part, part("vote")]
     fill: Annotated[str, choice("interpolate", "none")]
     method: Annotated[Part, part("method")]
-
-    @field_validator("points", mode="before")
-    @classmethod
-    def _check_shape(cls, points: object) -> object:
-        rows = points if isinstance(points, list) else [points]
-        if points is not None and not all(isinstance(row, list) and len(row) == 2 for row in rows):
-            raise ValueError("give [[x,y],...] in pixels")
-        return points
 
     def check_points(self, size: tuple[int, int]) -> None:
         for x, y in self.points or ():
@@ -52,16 +42,15 @@ class TemplateSettings(InputSettings, OutputSettings, RegionSettings, frozen=Tru
                 )
 
     def reference_footage(self) -> Footage | None:
-        given = self.reference
-        return (
-            given if given is None or isinstance(given, Footage) else self.footage_named(str(given))
-        )
+        if self.reference is None or isinstance(self.reference, Footage):
+            return self.reference
+        return self.footage_named(str(self.reference))
 
     def keys_used(self) -> set[str]:
         return super().keys_used() - ({"method"} if self.fill == "none" else set())
 
     def capture_rate(self, source: Source | None = None) -> CaptureRate:
-        """From the best that is known of it."""
+        """The rate of filming: `capture_fps=`, else the capture tag, else the input's own rate."""
         if self.capture_fps is not None:
             return CaptureRate(self.capture_fps, "capture_fps")
         if source and source.capture_fps:

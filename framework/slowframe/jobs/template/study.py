@@ -126,18 +126,15 @@ class Student:
             if not path.exists():
                 made = self._folded(footage, folder)
                 rate = made.period_frames, made.frequency_hz or 0
-                np.savez(
-                    unfinished := path.with_suffix(".unfinished.npz"),
-                    *vars(made.survey).values(),
-                    rate,
-                )
+                unfinished = path.with_suffix(".unfinished.npz")
+                np.savez(unfinished, *vars(made.survey).values(), rate)
                 unfinished.replace(path)
         with np.load(path) as arrays:
             frames, phase_rad, size, (period, hertz) = arrays.values()
         return Reference(Survey(frames, phase_rad, tuple(size.tolist())), period, hertz or None)
 
     def _folded(self, footage: Footage, folder: Path | None) -> Reference:
-        """All of it: `start=`, `end=` and `points=` belong to the other recording."""
+        """Fold the whole reference: `start=`, `end=` and `points=` apply to the input only."""
         own = self.settings.model_copy(update=dict.fromkeys(("start", "end", "points")))
         student = Student(own, self.recipe, Run())
         try:
