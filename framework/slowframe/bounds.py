@@ -86,7 +86,7 @@ def _seconds(value: object) -> Fraction:
             or place > 2
             or (place and not 0 <= part < 60)
         ):
-            raise ValueError("it is no time, so give seconds, such as 12.5, or m:ss.s")
+            raise ValueError("give a time in seconds, such as 12.5, or as m:ss.s")
         total = 60 * total + part
     return total
 

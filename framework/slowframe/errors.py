@@ -32,3 +32,8 @@ class PluginFailed(SlowframeError):
 
 class SlowframeWarning(UserWarning):
     """A note of the run, as the Python API passes it on."""
+
+
+def first_line(error: BaseException) -> str:
+    """Of another library's message, without its full stop, to go within one of our sentences."""
+    return str(error).strip().partition("\n")[0].rstrip(".")

@@ -15,7 +15,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
-from slowframe.errors import BadInput
+from slowframe.errors import BadInput, first_line
 from slowframe.registry import registry
 
 CONFIG_PATH, CONFIG_NAME = "pkg://slowframe.conf", "config"
@@ -94,9 +94,10 @@ def explain(error: Exception, overrides: Sequence[str]) -> BadInput:
         return BadInput(f"There is no key {found[1]!r}; {advice}")
     if found := re.match(r"Ambiguous value for argument '(.*)'", text):
         return BadInput(
-            f"{found[1]} has several values; add --multirun to sweep them, or quote it."
+            f"{found[1]} has several values; put a list in brackets, "
+            "as in region=[0,0,64,48], or add --multirun to sweep them."
         )
-    return BadInput(f"The settings cannot be composed: {text.splitlines()[0].rstrip('.')}.")
+    return BadInput(f"The settings cannot be composed: {first_line(error)}.")
 
 
 def _dotted(node: Any, prefix: str = "") -> Iterator[str]:

@@ -13,7 +13,7 @@ from slowframe.bounds import refusal
 from slowframe.config.compose import compose, option_file
 from slowframe.config.parts import Part
 from slowframe.config.settings import Settings
-from slowframe.errors import BadInput
+from slowframe.errors import BadInput, first_line
 from slowframe.progress import Progress
 
 S = TypeVar("S", bound=Settings)
@@ -34,7 +34,7 @@ class Config:
         try:
             self.values = cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
         except OmegaConfBaseException as error:
-            cause = str(error).splitlines()[0]
+            cause = first_line(error)
             raise BadInput(f"A setting cannot be resolved: {cause}.") from error
 
     @classmethod

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, TypeAdapter, Validat
 
 from slowframe import contracts
 from slowframe.bounds import Seed, Text, choice, real, refusal, whole
-from slowframe.errors import BadInput
+from slowframe.errors import BadInput, first_line
 from slowframe.fitting.options import Fitting
 from slowframe.interpolation.checked_flow import CheckedFlow
 from slowframe.registry import KINDS, registry
@@ -86,8 +86,8 @@ def instantiated(option: Mapping[str, Any], key: str) -> Any:
     try:
         return instantiate(dict(option), _convert_="all")
     except InstantiationException as error:
-        target = str(error).splitlines()[0].partition("'")[2].partition("'")[0]
-        cause = str(error.__cause__ or error).splitlines()[0].rstrip(".")
+        target = first_line(error).partition("'")[2].partition("'")[0]
+        cause = first_line(error.__cause__ or error)
         raise BadInput(f"{key} cannot make {target} ({cause}); correct its keys.") from error
 
 

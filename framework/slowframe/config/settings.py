@@ -99,6 +99,10 @@ class OutputSettings(Settings, frozen=True):
             raise BadInput(
                 "into= names each result after its input file; give files, and no OUTPUT."
             )
+        if not inputs[0].exists():
+            raise BadInput(
+                f"'{inputs[0]}' does not exist; with into=, every file named is an INPUT."
+            )
         self.into.mkdir(parents=True, exist_ok=True)
         return self._checked(
             str(self.into.absolute() / result_name(inputs[0], self.codec)), *inputs

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from slowframe.errors import BadInput
+from slowframe.errors import BadInput, first_line
 from slowframe.fitting.options import Fitting
 from slowframe.run import Run
 
@@ -65,5 +65,5 @@ def _cuda_fault() -> str | None:
     try:
         torch.ones(1, device="cuda").add(1).item()
     except (RuntimeError, AssertionError) as error:
-        return str(error).splitlines()[0].rstrip(".")
+        return first_line(error)
     return None

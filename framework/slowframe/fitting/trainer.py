@@ -17,7 +17,7 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import Checkpoint, ModelSummary, ProgressBar
 from lightning.pytorch.loggers import Logger
 
-from slowframe.errors import BadInput
+from slowframe.errors import BadInput, first_line
 from slowframe.fitting.callbacks import History, LogLoss
 from slowframe.fitting.device import device_of, has_bfloat16, seeded, torch_threads
 from slowframe.fitting.module import ClipModule
@@ -102,7 +102,7 @@ def _trainer(
 
 
 def _refusal(error: Exception) -> BadInput:
-    cause = str(error).splitlines()[0].rstrip(".")
+    cause = first_line(error)
     return BadInput(f"The trainer cannot use its settings ({cause}); correct them.")
 
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import av
 
 from slowframe.config.settings import Settings
-from slowframe.errors import BadInput, PluginFailed, SlowframeError
+from slowframe.errors import BadInput, PluginFailed, SlowframeError, first_line
 from slowframe.registry import registry
 from slowframe.reporting.report import Report
 from slowframe.run import Run
@@ -60,5 +60,5 @@ def explanation(error: Exception) -> SlowframeError | None:
 
 
 def in_words(error: BaseException) -> str:
-    first_line = next(iter(str(error).splitlines()), "").rstrip(".")
-    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+    name, line = type(error).__name__, first_line(error)
+    return f"{name}: {line}" if line else name

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from slowframe.errors import BadInput
+from slowframe.errors import BadInput, first_line
 
 _METRICS = ("psnr", "ssim", "vif", "dlm", "nqm")
 
@@ -21,7 +21,7 @@ def save_dashboards(words: Sequence[str]) -> list[str]:
     try:
         return [f"{space.name}: {space.save().url}" for space in workspaces(name[1], name[2])]
     except wandb.Error as error:
-        cause = str(error).splitlines()[0].rstrip(".")
+        cause = first_line(error)
         raise BadInput(f"W&B refused ({cause}); run wandb login, and check the name.") from error
 
 

@@ -35,6 +35,7 @@ class JobRecord:
     error: str | None = None
     refitted: int = 0
     skipped: bool = False
+    output: str | None = None
     close_up: dict[str, str] | None = None
 
     @classmethod
@@ -71,6 +72,8 @@ def report_sweep(folder: Path, sweep_id: str) -> int:
     table = [row | (setup.columns(first) if first else {}) for row, setup in zip(rows, setups)]
     report.spreadsheets.append(Spreadsheet(TABLE_FILE, table))
     write_report(report, [], {}, None)
+    if skipped := sum(job.skipped for job in jobs):
+        print(f"Skipped, since their results exist: {skipped}. overwrite=true makes them again.")
     print(printable(f"Table: {folder / TABLE_FILE}"))
     print(printable(f"Report: {folder / REPORT_FILE}"))
     if failed := [job.status or 1 for job in jobs if job.status != 0]:
@@ -82,6 +85,7 @@ def report_sweep(folder: Path, sweep_id: str) -> int:
 def _rows(jobs: list[JobRecord], swept: list[str]) -> list[Row]:
     states = {0: "done", 3: "refused", None: "unfinished"}
     blank = dict.fromkeys(name for job in jobs for name in job.figures(_FIGURES))
+    is_batch = any(job.overrides.get("into") for job in jobs)
     any_refitted = any(job.refitted for job in jobs)
     return [
         {
@@ -91,6 +95,7 @@ def _rows(jobs: list[JobRecord], swept: list[str]) -> list[Row]:
             **({"refitted": job.refitted} if any_refitted else {}),
             **(blank | job.figures(_FIGURES)),
             "time_s": job.timings_s.get("total"),
+            **({"output": job.output and Path(job.output).name} if is_batch else {}),
             "error": job.error,
         }
         for job in jobs

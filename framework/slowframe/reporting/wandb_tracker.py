@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from slowframe.errors import BadInput
+from slowframe.errors import BadInput, first_line
 from slowframe.reporting.report import Item
 from slowframe.reporting.text import columns_of, printable
 from slowframe.reporting.tracking import STEP_AXES, Identity, Tracker
@@ -64,7 +64,7 @@ class WandbTracker(Tracker):
                 reinit="create_new",
             )
         except (wandb.Error, ValueError) as error:
-            cause = str(error).splitlines()[0].rstrip(".")
+            cause = first_line(error)
             raise BadInput(
                 f"W&B did not start ({cause}); mend that, or use logger=none."
             ) from error

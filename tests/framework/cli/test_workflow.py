@@ -117,3 +117,8 @@ def test_a_lost_shard_is_the_only_thing_redone(slow, monkeypatch):
     )
     slow(*words)
     assert written == [0, 96, 192, 96] and len(read_video("out.mp4")) == 288
+
+
+@pytest.mark.parametrize("task", ["interpolate", "template"])
+def test_a_region_of_the_wrong_shape_is_told_its_shape(refusal, task):
+    assert "[x,y,width,height]" in refusal(task, "synthetic:fan", "region=[1,2]")

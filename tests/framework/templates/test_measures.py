@@ -11,7 +11,7 @@ import tifffile
 import slowframe
 from drawn import TURN, X, Y, disc, ground, moved, painted, shot
 from media import write_folder
-from slowframe.jobs.template.study import Student
+from slowframe.jobs.template.study import RhythmFinder
 
 QUICK = ["frames=12", "fill=none"]
 
@@ -143,8 +143,8 @@ def test_only_other_motion_differs_from_a_reference(stroke_px, longer, knock, di
 
 
 def test_a_batch_is_one_table_and_folds_its_reference_once(command, monkeypatch):
-    folded, fold = [], Student._folded
-    monkeypatch.setattr(Student, "_folded", lambda *given: folded.append(1) or fold(*given))
+    folded, fold = [], RhythmFinder._folded
+    monkeypatch.setattr(RhythmFinder, "_folded", lambda *given: folded.append(1) or fold(*given))
     for name, stroke_px in (("healthy", 4), ("same", 4), ("worn", 5.2)):
         write_folder(name, shot(machine(stroke_px, start=len(name))))
     words = ["--multirun", "vote=none", "reference=healthy", "capture_fps=113"]

@@ -14,7 +14,7 @@ from slowframe.contracts import Cycles
 from slowframe.errors import BadInput
 from slowframe.jobs.job import Job
 from slowframe.jobs.template.settings import TemplateSettings
-from slowframe.jobs.template.study import Student, Studied
+from slowframe.jobs.template.study import RhythmFinder, Studied
 from slowframe.reporting.preview import loop_preview
 from slowframe.reporting.template import describe
 from slowframe.run import Run
@@ -41,14 +41,14 @@ def template(settings: TemplateSettings, run: Run) -> Folding:
     # Built only if a phase needs filling, since importing a fitted method takes seconds.
     filler = settings.method.build if settings.fill == "interpolate" else None
     synthesis = Synthesis(settings.frames, settings.vote.build(), filler, settings.amplify)
-    student = Student(settings, settings.recipe.build(), run)
+    finder = RhythmFinder(settings, settings.recipe.build(), run)
     if isinstance(settings.input, np.ndarray):
-        return _fold_signal(settings.input, student, synthesis)
-    return _fold_footage(student, synthesis)
+        return _fold_signal(settings.input, finder, synthesis)
+    return _fold_footage(finder, synthesis)
 
 
-def _fold_signal(signal: np.ndarray, student: Student, synthesis: Synthesis) -> Folding:
-    settings = student.settings
+def _fold_signal(signal: np.ndarray, finder: RhythmFinder, synthesis: Synthesis) -> Folding:
+    settings = finder.settings
     if signal.dtype.kind not in "biuf" or not signal.ndim or not signal.size:
         raise BadInput(
             f"A signal is real numbers of shape (N,) or (N, C), not {signal.dtype} {signal.shape}."
@@ -59,7 +59,7 @@ def _fold_signal(signal: np.ndarray, student: Student, synthesis: Synthesis) -> 
     samples = Samples.of_signal(values)
     values = values[samples.positions]
     recording = record_signal(values, samples.times, settings.rough_rate(rate))
-    found = student.of_recording(recording, samples, rate)
+    found = finder.of_recording(recording, samples, rate)
     rhythm = found.rhythm
     cycle, votes, explained = signal_template(
         values, found.voting_phase_rad, rhythm.period_frames, synthesis.count
@@ -67,18 +67,18 @@ def _fold_signal(signal: np.ndarray, student: Student, synthesis: Synthesis) -> 
     cycle = cycle.mean(axis=0) + synthesis.amplify * (cycle - cycle.mean(axis=0))
     tally = Tally(votes, [not count for count in votes], explained)
     listed = ListedRhythm(rhythm.period_frames, rhythm.frequency_hz, rhythm.confidence, None)
-    made = _template(student, found, cycle.reshape(-1, *signal.shape[1:]), [listed])
+    made = _template(finder, found, cycle.reshape(-1, *signal.shape[1:]), [listed])
     return Folding(replace(made, **vars(tally)), found)
 
 
-def _fold_footage(student: Student, synthesis: Synthesis) -> Folding:
-    settings, run, footage = student.settings, student.run, student.settings.footage()
+def _fold_footage(finder: RhythmFinder, synthesis: Synthesis) -> Folding:
+    settings, run, footage = finder.settings, finder.run, finder.settings.footage()
     output, phases_only = _named_output(settings), getattr(synthesis.vote, "phases_only", False)
     if output and phases_only:
         raise BadInput(f"vote={settings.vote.name} makes no video; leave OUTPUT out.")
-    studied = student.of_footage(footage)
+    studied = finder.of_footage(footage)
     clip, found = studied.clip, studied.study
-    made = _template(student, found, collected(footage, clip, [], []), _listed(studied, settings))
+    made = _template(finder, found, collected(footage, clip, [], []), _listed(studied, settings))
     if isinstance(footage, Scene):
         error = phase_error_deg(found.phase_rad, footage.turns[list(clip.indices)])
         made = replace(made, phase_error_deg=error)
@@ -91,18 +91,18 @@ def _fold_footage(student: Student, synthesis: Synthesis) -> Folding:
     spare = None if isinstance(footage, FrameArray) else Path(tempfile.gettempdir())
     with (
         output.work_folder(None) if output else nullcontext(spare) as folder,
-        student.voters(studied, folder) as cycles,
+        finder.voters(studied, folder) as cycles,
     ):
-        result = _measured(result, student, studied, cycles, folder)
+        result = _measured(result, finder, studied, cycles, folder)
         if phases_only:
             return result
         steps = _retouches(result, settings, cycles, run)
-        with synthesis(cycles, student.as_filmed, folder, run) as cycle:
+        with synthesis(cycles, finder.as_filmed, folder, run) as cycle:
             shown = retouched(cycle.clip, steps)
             made = replace(result.template, **vars(cycle.tally))
             if output and folder:
                 result = replace(result, template=made)
-                return _written(result, shown, studied, output, folder, student)
+                return _written(result, shown, studied, output, folder, finder)
             pixels = collected(footage, clip, shown, [None] * settings.frames)
             return replace(result, template=replace(made, frames=pixels))
 
@@ -119,9 +119,11 @@ def _named_output(settings: TemplateSettings) -> Output | None:
         ) from error
 
 
-def _template(student: Student, found: Study, frames: Any, rhythms: list[ListedRhythm]) -> Template:
-    parts = vars(student.ingredients()) | vars(found.rhythm) | vars(Tally([], [], None))
-    return Template(**parts, frames=frames, rhythms=rhythms, rhythm=student.settings.rhythm)
+def _template(
+    finder: RhythmFinder, found: Study, frames: Any, rhythms: list[ListedRhythm]
+) -> Template:
+    parts = vars(finder.ingredients()) | vars(found.rhythm) | vars(Tally([], [], None))
+    return Template(**parts, frames=frames, rhythms=rhythms, rhythm=finder.settings.rhythm)
 
 
 def _listed(studied: Studied, settings: TemplateSettings) -> list[ListedRhythm]:
@@ -137,25 +139,25 @@ def _listed(studied: Studied, settings: TemplateSettings) -> list[ListedRhythm]:
 
 
 def _measured(
-    result: Folding, student: Student, studied: Studied, cycles: Cycles, folder: Path | None
+    result: Folding, finder: RhythmFinder, studied: Studied, cycles: Cycles, folder: Path | None
 ) -> Folding:
-    settings, made = student.settings, result.template
+    settings, made = finder.settings, result.template
     size_um, mm_per_px = studied.source.carried.pixel_size_um, None
     if settings.px_per_mm:
         mm_per_px = np.array([float(cycles.clip.format.pixel_aspect), 1]) / settings.px_per_mm
     elif size_um:
         mm_per_px = np.array(size_um) / 1000
-    with student.run.stage("measure"):
+    with finder.run.stage("measure"):
         survey, gauge = Survey.of(cycles), Gauge(settings.frames, made.period_s, mm_per_px)
         points, waveforms = zip(*gauge.measure(cycles, survey, settings.points, settings.region))
     made = replace(made, points=list(points), waveforms=list(waveforms))
     if (footage := settings.reference_footage()) is None:
         return replace(result, template=made, survey=survey)
-    reference = student.of_reference(footage, folder)
+    reference = finder.of_reference(footage, folder)
     ratio = reference.period_frames / made.period_frames
     if made.frequency_hz and reference.frequency_hz:
         ratio = made.frequency_hz / reference.frequency_hz
-    with student.run.stage("compare"):
+    with finder.run.stage("compare"):
         both = compared(survey, reference.survey, float(ratio))
     made = replace(made, comparison=both.comparison)
     return replace(result, template=made, survey=survey, in_step=both.in_step)
@@ -180,9 +182,14 @@ def _retouches(
 
 
 def _written(
-    result: Folding, cycle: Clip, studied: Studied, output: Output, folder: Path, student: Student
+    result: Folding,
+    cycle: Clip,
+    studied: Studied,
+    output: Output,
+    folder: Path,
+    finder: RhythmFinder,
 ) -> Folding:
-    settings, run, kept = student.settings, student.run, studied.source.carried
+    settings, run, kept = finder.settings, finder.run, studied.source.carried
     period_s = result.template.period_s
     step_s = Fraction(period_s / settings.frames) if period_s else None
     carried = replace(kept, timecode=None, interval_s=step_s, others=())

@@ -57,7 +57,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Student:
+class RhythmFinder:
     """The settings and the recipe, before any input is read."""
 
     settings: TemplateSettings
@@ -136,11 +136,11 @@ class Student:
     def _folded(self, footage: Footage, folder: Path | None) -> Reference:
         """Fold the whole reference: `start=`, `end=` and `points=` apply to the input only."""
         own = self.settings.model_copy(update=dict.fromkeys(("start", "end", "points")))
-        student = Student(own, self.recipe, Run())
+        finder = RhythmFinder(own, self.recipe, Run())
         try:
             with self.run.stage("reference"):
-                studied = student.of_footage(footage)
-                with student.voters(studied, folder) as cycles:
+                studied = finder.of_footage(footage)
+                with finder.voters(studied, folder) as cycles:
                     survey = Survey.of(cycles)
         except NotPeriodic as refusal:
             raise BadInput(f"The reference cannot be folded. {refusal}") from refusal
