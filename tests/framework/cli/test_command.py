@@ -44,7 +44,7 @@ def test_any_file_name(slow, name):
         ("steps=1.5", "whole number"),
         ("dropout=1", "impossible"),
         ("slow=2,4", "--multirun"),
-        ("start=1:99", "no time"),
+        ("start=1:99", "give a time"),
         ("--slow", "key=value"),
         ("encoder.widths=[0]", "width"),
         ("extrapolate=1", "deeplle"),
