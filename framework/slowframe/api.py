@@ -15,6 +15,7 @@ from slowframe.config.composed import Config
 from slowframe.errors import SlowframeWarning
 from slowframe.evaluation.result import Evaluation
 from slowframe.jobs.job import Job
+from slowframe.jobs.process import rare_collections
 from slowframe.run import Run
 from slowframe.templates.result import Template
 from slowframe.video.arrays import FrameArray, as_numpy, like
@@ -158,7 +159,8 @@ def _run(job: Job[Any, R], overrides: Sequence[str], **arguments: object) -> R:
     given = {key: value for key, value in arguments.items() if value is not None}
     settings = config.parse(job.settings, **given)
     config.note_unused(run, settings)
-    return job.run(settings, run)
+    with rare_collections():
+        return job.run(settings, run)
 
 
 def _footage(given: Any, stretch: bool) -> str | FrameArray:

@@ -1,11 +1,25 @@
-"""Settings of a process that is ours alone. The Python API leaves its caller's as they are."""
+"""Settings of the process. The Python API makes none that outlasts its call."""
 
 import ctypes
+import gc
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import cv2
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # the numbers of glibc's options
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Collecting among the million objects that torch and Lightning import costs seconds."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and max(before[0], 50_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def tune_process() -> None:

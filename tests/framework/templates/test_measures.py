@@ -163,3 +163,11 @@ def test_a_second_recording_is_not_taken_for_the_output(refusal):
     assert "is the input" in refusal(
         "template", "a.mp4", "b.mp4", "reference=b.mp4", "overwrite=true"
     )
+
+
+def test_one_thing_that_changes_its_pace_is_one_rhythm():
+    pace = np.repeat([1 / 10.3, 0, 1 / 11.4], [90, 30, 90])
+    frames = np.stack(
+        [painted(ground(), disc(44 + dx, 32, 8)) for dx in 9 * np.sin(TURN * pace.cumsum())]
+    )
+    assert len(measured(frames).rhythms) == 1

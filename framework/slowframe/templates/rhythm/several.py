@@ -22,6 +22,7 @@ _PEAKED = 0.45  # a rhythm has this share of a pixel's power within its peak
 _OWN = 0.4  # of a pixel's change is left by the other rhythms; less may be their uneven cycles
 _LOCKED = 0.6  # phases that keep together this well are one rhythm
 _SAME_PLACE = 0.3  # the correlation of two maps of change
+_SAME_PACE = 1.2  # one thing may change its rate by this factor
 _CLEARLY_STRONGER = 1.25
 _VISIBLE = 6 / 255
 
@@ -49,17 +50,21 @@ class Found:
         return np.array([x, y, x + width, y + height]) / np.tile(self.variance.shape[::-1], 2)
 
     def is_locked_to(self, other: "Found") -> bool:
-        """Whether one is a harmonic of the other. In one place, an aliased harmonic counts too."""
+        """Whether one is a harmonic of the other.
+
+        In one place, an aliased harmonic counts too, and so does the same thing at another pace.
+        """
+        shared = np.sqrt(self.variance * other.variance).sum()
+        overlap = shared > _SAME_PLACE * np.sqrt(self.variance.sum() * other.variance.sum())
+        rates = [np.nanmean(np.diff(f.phases.phase_rad)) for f in (self, other)]
+        if overlap and max(rates) < _SAME_PACE * min(rates):
+            return True
         both = np.isfinite(self.phases.phase_rad + other.phases.phase_rad)
         if both.sum() < 2:
             return False
         fast, slow = sorted(
             (f.phases.phase_rad[both] for f in (self, other)), key=lambda p: -np.ptp(p)
         )
-        shared = np.sqrt(self.variance * other.variance).sum()
-        overlap = shared > _SAME_PLACE * np.sqrt(self.variance.sum() * other.variance.sum())
-        if overlap and np.ptp(fast) < (1 + _PEAK_WIDTH) * np.ptp(slow):
-            return True
         slips = [fast - round(np.ptp(fast) / np.ptp(slow)) * slow]
         if overlap:
             multiples = np.arange(-_LOCKED_HARMONICS, _LOCKED_HARMONICS + 1)[:, None]
