@@ -171,3 +171,9 @@ def test_one_thing_that_changes_its_pace_is_one_rhythm():
         [painted(ground(), disc(44 + dx, 32, 8)) for dx in 9 * np.sin(TURN * pace.cumsum())]
     )
     assert len(measured(frames).rhythms) == 1
+
+
+def test_a_rotor_has_no_travel():
+    words = ["vote=reorder", "fill=none"]
+    (point,) = slowframe.template("synthetic:fan", 2, overrides=words).points
+    assert point.travel_px is None and point.brightness_range > 20

@@ -36,10 +36,13 @@ def cut_out(picture: np.ndarray, centre: np.ndarray, radius: int) -> np.ndarray:
     return picture[rows[:, None], columns]
 
 
-def followed(cut_outs: np.ndarray, centres: np.ndarray, guesses: np.ndarray, home: int) -> Trace:
+def followed(
+    cut_outs: np.ndarray, centres: np.ndarray, guesses: np.ndarray, home: int, most_px: float
+) -> Trace:
     """The places of the patch that is at the middle of cut-out `home`.
 
     Each was cut around one of the whole `centres`, and `guesses` are the places that were expected.
+    A patch whose shifts spread by more than `most_px` counts as lost.
     """
     crops = np.stack([cv2.GaussianBlur(crop, (0, 0), _BLUR_PX) for crop in cut_outs])
     side = crops.shape[1] - 2 * MARGIN_PX
@@ -74,7 +77,8 @@ def followed(cut_outs: np.ndarray, centres: np.ndarray, guesses: np.ndarray, hom
     )
     match = float(pattern / (pattern + np.average(rest, weights=weights) + 1e-12))
     spot = np.exp(-squared_radii / (2 * _SPOT_SHARE**2))
-    if match < _LEAST_MATCH or (np.abs(shifts) >= _SEARCH_PX).any(axis=1).mean() > 0.15:
+    escapes = (np.abs(shifts) >= _SEARCH_PX).any(axis=1).mean() > 0.15
+    if match < _LEAST_MATCH or escapes or shifts.std(axis=0).max() > most_px:
         places, shifts = None, np.zeros_like(shifts)
     else:
         places = (centres + shifts) @ directions @ directions.T

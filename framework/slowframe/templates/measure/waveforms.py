@@ -24,6 +24,7 @@ RADIUS_PX = 8
 _MOST_FRAMES, _MOST_HARMONICS, _MOST_RADIUS_PX = 2000, 24, 48
 _PLAIN = 2 / 255  # a patch with less contrast is widened
 _SPREAD_RAD = 0.35  # the phases around each over which its spread is taken
+_STILL_PX = 0.3  # a place with no path of its own that seems to move more is being passed over
 _FINE = 720  # phases at which a waveform's extremes are sought
 
 
@@ -74,6 +75,8 @@ class Probe:
     guesses: np.ndarray
     radius: int
     home: int
+    most_px: float = np.inf
+    """The most by which it may stray from there, as a standard deviation."""
 
     @classmethod
     def at(
@@ -95,7 +98,11 @@ class Probe:
 
     def trace(self, cut_outs: Sequence[np.ndarray]) -> Trace:
         return followed(
-            np.array(cut_outs, np.float32), np.rint(self.guesses), self.guesses, self.home
+            np.array(cut_outs, np.float32),
+            np.rint(self.guesses),
+            self.guesses,
+            self.home,
+            self.most_px,
         )
 
 
@@ -133,7 +140,8 @@ class Gauge:
         phase_rad = cycles.phase_rad[chosen]
         moving = [Probe.at(motion, place, phase_rad, survey.scale) for place in places]
         fixed = [
-            Probe(np.tile(p, (len(chosen), 1)), m.radius, m.home) for p, m in zip(points, moving)
+            Probe(np.tile(p, (len(chosen), 1)), m.radius, m.home, _STILL_PX)
+            for p, m in zip(points, moving)
         ]
         traces = _traces(cycles, chosen, moving)
         # What cannot be followed along the expected path may stand still, and has a brightness.
