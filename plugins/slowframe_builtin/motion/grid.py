@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from slowframe.video.frame import resized
-from slowframe.video.warp import pixel_grid
+from slowframe.video.warp import flow_for, pixel_grid, warped
 
 _MEAN_RGB = np.array([[1, 1, 1, 0]], np.float32) / 3
 
@@ -16,6 +16,16 @@ def blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
     size = picture.shape[1::-1]
     small = resized(picture, tuple(max(2, round(side * 2 / sigma)) for side in size))
     return cv2.resize(cv2.GaussianBlur(small, (11, 11), 2), size)
+
+
+def mean_near(values: np.ndarray, mask: np.ndarray, sigma: float) -> np.ndarray:
+    """The mean of the values on the mask around each place, and 0 far from it."""
+    return blurred(values * mask, sigma) / (blurred(mask, sigma) + 1e-4)
+
+
+def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """0 up to `low`, and 1 from `high` on."""
+    return ((values - low) / (high - low)).clip(0, 1)
 
 
 def length(vectors: np.ndarray) -> np.ndarray:
@@ -55,3 +65,8 @@ def mean_of_colours(picture: np.ndarray) -> np.ndarray:
 def difference(first: np.ndarray, second: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """The mean absolute difference of two RGBA pictures in levels, at `size`."""
     return mean_of_colours(resized(cv2.absdiff(first, second), size))
+
+
+def warping_error(own: np.ndarray, other: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """The `difference` of a picture from where a flow leads in another, at the flow's size."""
+    return difference(own, warped(other, flow_for(flow, own.shape)), flow.shape[1::-1])

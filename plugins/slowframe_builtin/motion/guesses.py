@@ -9,7 +9,7 @@ from slowframe.video.warp import warped
 from slowframe_builtin.motion.field import Neighbourhood, once
 from slowframe_builtin.motion.grid import blurred, length, scaled, unweighted
 from slowframe_builtin.motion.movers import backdrop_flow
-from slowframe_builtin.motion.transport import Movers, matched_movers, splatted
+from slowframe_builtin.motion.transport import Movers, matched_movers, movers_at
 
 REACH = 3
 """How many frames beyond the gap, on each side, shape a path."""
@@ -94,7 +94,7 @@ def make_guesses(
         _mover_acceleration(frames, s, m) if curved else s.acceleration
         for s, m in zip(sides, movers)
     ]
-    velocity, curve, mass = splatted(movers, [share * (1 - share) / 2 * a for a in own], share)
+    velocity, curve, mass = movers_at(movers, [share * (1 - share) / 2 * a for a in own], share)
     far = np.uint8(blurred(mass, 1.5) < 1e-3)
     velocities.append(cv2.copyTo(backdrop, far, velocity))
     bends.append(cv2.copyTo(bend, far, curve))

@@ -20,6 +20,7 @@ from slowframe_builtin.motion.grain import grain_map, regrained
 from slowframe_builtin.motion.guesses import REACH, Guesses, make_guesses, search_gap
 from slowframe_builtin.motion.kernel import warp_and_sum
 from slowframe_builtin.motion.overlay import find_overlay
+from slowframe_builtin.motion.strays import with_strays
 from slowframe_builtin.motion.synthesis import Layers, Warp
 
 Work = tuple[Neighbourhood, dict[int, Frame], int, float, Fraction]
@@ -82,7 +83,10 @@ class MotionRenderer:
         results = around.pictures[first].results
         overlay = results.get(find_overlay, lambda: find_overlay(around, frames, first))
         sources = frames | overlay.lifted if overlay else frames
-        planes = self.choose(around, evidence).summed(sources, self.warp)
+        layers = self.choose(around, evidence)
+        if self.effort.movers:
+            layers = with_strays(around, evidence, layers)
+        planes = layers.summed(sources, self.warp)
         grainy_planes = 3 if frames[first].format.model == "rgb" else 1
         for index in range(grainy_planes if self.regrain else 0):
             grains = [_grain(around, frames[p], p, index) for p in (first, first + 1)]
