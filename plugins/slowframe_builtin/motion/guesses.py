@@ -53,12 +53,16 @@ class Guesses:
         return self.bends[guess] + side.lag * self.velocities[guess]
 
 
-def search_gap(frames: Neighbourhood, first: int, second: int) -> None:
-    """Find all that the guesses need of a gap and that does not depend on the time within it."""
+def search_flows(frames: Neighbourhood, first: int, second: int) -> None:
     for search in range(len(frames.field.effort.searches)):
         frames.flow(first, second, search)
         frames.flow(second, first, search)
     _camera_shake(frames, first, second)
+
+
+def search_gap(frames: Neighbourhood, first: int, second: int) -> None:
+    """Find all that the guesses need of a gap and that does not depend on the time within it."""
+    search_flows(frames, first, second)
     if frames.field.effort.movers:
         matched_movers(frames, first, second)
 

@@ -12,6 +12,7 @@ from slowframe_builtin.motion.lanczos import LONGEST_RUN, PHASES, TAPS, add_run,
 _TABLE = lanczos_table().ravel()
 _MERGE_CELLS, _RUN_SLACK_CELLS = 0.12, 0.1
 _NEGLIGIBLE_SHARE, _NEGLIGIBLE = 0.08, 0.01  # of its source frame's weight, and of all
+_STILL_PX = 0.1  # the two sides' errors from taking less for none are opposite, and cancel
 _MARGIN = LONGEST_RUN + TAPS
 # `_nrt=False` below turns off the counting of references to arrays, a third of the time.
 
@@ -26,7 +27,7 @@ def warp_and_sum(
 
     `layers` is (h, w, L, 3), holding the weight and the offset in cells on a grid over the picture;
     both are interpolated bilinearly. Unless `exact`, layers that nearly coincide are sampled once,
-    negligible ones not at all, and neighbouring pixels that move alike share one offset.
+    negligible ones not at all, still ones are copied, and neighbouring pixels that move alike share one offset.
     """
     shapes = np.array([plane.shape for plane in frames[0]], np.intp)
     sizes = (shapes + 2 * _MARGIN).prod(axis=1)
@@ -192,6 +193,18 @@ def _paint(
                 _corners(kept, cell, layer, 1),
                 _corners(kept, cell, layer, 2),
             )
+            if slack and _largest(xs) < _STILL_PX * step_x and _largest(ys) < _STILL_PX * step_y:
+                source = kept_sources[cell, layer]
+                first = (np.float32(left) + half) * step_x - half - np.float32(cell - 1)
+                for y in range(top, bottom):
+                    down = (np.float32(y) + half) * step_y - half - np.float32(row)
+                    weight, slope = _between(weights, down, first)
+                    at = np.uintp(start + y * stride + left)
+                    own = at + np.uintp(_MARGIN * (stride + 1))
+                    for i in range(np.uintp(right - left)):
+                        out[at + i] += weight * pixels[source, own + i]
+                        weight += slope * step_x
+                continue
             stretch = max(
                 abs(xs[1] - xs[0]), abs(xs[3] - xs[2]), abs(ys[1] - ys[0]), abs(ys[3] - ys[2])
             )
@@ -228,6 +241,11 @@ def _corners(kept: np.ndarray, cell: int, layer: int, part: int) -> tuple[float,
         kept[cell, layer, 2, part],
         kept[cell, layer, 3, part],
     )
+
+
+@numba.njit(inline="always", fastmath=True)
+def _largest(corners: tuple[float, ...]) -> float:
+    return max(abs(corners[0]), abs(corners[1]), abs(corners[2]), abs(corners[3]))
 
 
 @numba.njit(inline="always", fastmath=True)

@@ -24,7 +24,7 @@ from slowframe_builtin.motion.strays import with_strays
 from slowframe_builtin.motion.synthesis import Layers, Warp
 
 Work = tuple[Neighbourhood, dict[int, Frame], int, float, Fraction]
-_MOST_GAPS_AHEAD = 112  # each holds about four megabytes
+_MOST_GAPS_AHEAD = 144  # each holds about four megabytes
 
 
 def unfitted(frames: Neighbourhood, evidence: Evidence) -> Layers:
@@ -53,19 +53,21 @@ class MotionRenderer:
         return ordered_map(self._frame, loaded())
 
     @contextmanager
-    def searching_ahead(self, shots: Sequence[Clip]) -> Iterator[None]:
+    def searching_ahead(
+        self, shots: Sequence[Clip], find: Callable[[Neighbourhood, int, int], None] = search_gap
+    ) -> Iterator[None]:
         """Let the spare cores search the first gaps meanwhile. Nothing else may read the shots."""
         done = threading.Event()
 
         def loaded() -> Iterator[tuple[Neighbourhood, int, int]]:
             for shot in shots:
-                motion = self._searched[shot] = Field(shot, self.effort)
+                motion = self._searched.setdefault(shot, Field(shot, self.effort))
                 for first in range(len(shot) - 1):
                     yield motion.load(_around(first), keep_earlier=True), first, first + 1
 
         def search() -> None:
             gaps = takewhile(lambda _: not done.is_set(), islice(loaded(), _MOST_GAPS_AHEAD))
-            list(ordered_map(lambda gap: search_gap(*gap), gaps, WORKERS - 1))
+            list(ordered_map(lambda gap: find(*gap), gaps, WORKERS - 1))
 
         with ThreadPoolExecutor(1) as background:
             if WORKERS > 1:
