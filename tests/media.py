@@ -34,12 +34,14 @@ def write_video(
 ):
     """`ticks` are timestamps in milliseconds; `sound` is mono at 48 kHz.
 
-    `more` holds `options`, `metadata`, `setup(stream)`, `audio_codec` and `reformat` arguments.
+    `more` holds `options`, `container_options`, `metadata`, `setup(stream)`, `audio_codec` and
+    `reformat` arguments.
     """
     options = more.pop("options", {"crf": "6"} if codec == "libx264" else {})
     metadata, setup = more.pop("metadata", {}), more.pop("setup", lambda stream: None)
     audio_codec = more.pop("audio_codec", "aac")
     flags = {"movflags": "+faststart+use_metadata_tags"} if str(path).endswith(".mp4") else {}
+    flags |= more.pop("container_options", {})
     with av.open(f"file:{path}", "w", container_options=flags) as output:
         output.metadata.update(metadata)
         stream = output.add_stream(codec, Fraction(rate), options)

@@ -1,7 +1,9 @@
 """Interlaced and telecined video, and the filters that make whole pictures of it."""
 
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import chain, pairwise
 from typing import Literal
 
 import av
@@ -11,19 +13,35 @@ import numpy as np
 from slowframe.video.filters import filtered
 
 Fields = Literal["progressive", "telecined", "interlaced"]
+NTSC_FPS = Fraction(30000, 1001)
+LEAD_IN: dict[Fields, int] = {"progressive": 0, "interlaced": 2, "telecined": 12}
 FRAMES_TO_JUDGE = 31  # about a second, in which something will have moved
 _MOST_COMBED = 0.25  # a flag is overruled only clearly, since combing is worse than softness
 _REPEATED_FIELD = 0.4  # of another field's squared change; a codec's noise keeps it from 0
 
 
-def filters_for(fields: Fields, split: bool) -> list[tuple[str, str]]:
-    """With `split`, each field of interlaced video becomes a picture."""
-    if fields == "telecined":
-        # The second is for a field that an edit left without its partner.
-        combed = "bwdif", "mode=send_frame:deint=interlaced"
-        return [("fieldmatch", "combmatch=full:cthresh=14"), combed, ("decimate", "")]
-    mode = "send_field" if split else "send_frame"
-    return [("bwdif", f"mode={mode}:deint=all")] if fields == "interlaced" else []
+def whole_pictures(
+    pictures: Iterator[av.VideoFrame], fields: Fields, split: bool
+) -> Iterator[av.VideoFrame]:
+    """Their times count from the file's first picture. With `split`, each field becomes one.
+
+    After `LEAD_IN` pictures, the result is the same wherever they begin.
+    """
+    if fields == "progressive":
+        return pictures
+    if fields == "interlaced":
+        return filtered(pictures, ("bwdif", f"mode=send_{'field' if split else 'frame'}:deint=all"))
+    # One frame in five is dropped by count, so `fps` makes counts follow times, from a whole cycle.
+    first = next(pictures)
+    cycle_s = round(first.time * NTSC_FPS) // 5 * 5 / NTSC_FPS
+    return filtered(
+        chain([first], pictures),
+        ("fps", f"fps={NTSC_FPS}:start_time={float(cycle_s)}"),
+        ("fieldmatch", "combmatch=full:cthresh=14"),
+        ("bwdif", "mode=send_frame:deint=interlaced"),  # for a field that an edit left alone
+        ("decimate", ""),
+        rate_fps=NTSC_FPS,
+    )
 
 
 def judged_fields(sample: list[av.VideoFrame], flagged: bool, ntsc: bool) -> Fields:

@@ -3,7 +3,6 @@
 Times are in the picture track's ticks, on one timeline that runs on where timestamps restart.
 """
 
-import os
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -11,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
-from pathlib import Path
 
 import av
 import av.logging
@@ -21,6 +19,7 @@ from slowframe.errors import BadInput
 from slowframe.limits import check_size
 from slowframe.video.container import logged, open_container, picture_stream
 from slowframe.video.input_file import InputFile
+from slowframe.video.losses import Losses
 
 REORDERING = 32  # packets; no codec shows a picture further from its place in the file
 LONGEST_PAUSE_S = 10  # in a broadcast stream, FFmpeg too takes a longer jump for a restart
@@ -61,7 +60,7 @@ class PacketIndex:
         self._key_places: list[int] = []
         self._last_dts: int | None = None
         self._awaits_key, self._byte = True, 0
-        with open_container(file.path) as container:
+        with logged(av.logging.ERROR) as complaints, open_container(file.path) as container:
             stream = picture_stream(container, file.path)
             check_size(stream.codec_context.width, stream.codec_context.height)
             self.kind, self._stream_index = container.format.name, stream.index
@@ -71,48 +70,36 @@ class PacketIndex:
             self.in_turn = self.kind in ("avi", "mpeg")
             """Whether `times` are those of the pictures in turn, and not each packet's own."""
             self._second = round(1 / self.tick_s)
+            losses = Losses(container, stream, complaints)
             try:
-                self._read(container, stream, end_s)
+                cut_off = self._read(container, losses, end_s) and losses.is_cut_off(file.path)
             except av.FFmpegError:
-                self.damaged.add(len(self.times))
+                cut_off = True
+        self.damaged |= losses.places(self._in_turn, [segment.key for segment in self.segments])
+        if cut_off:
+            self.damaged.add(len(self.times))
         if not self.keys:
             raise BadInput(f"'{file.path}' has no whole frame; give a complete video.")
         self.times = self._in_turn if self.in_turn else self.times
 
-    def _read(
-        self, container: InputContainer, stream: av.VideoStream, end_s: Fraction | None
-    ) -> None:
-        """Demuxers end quietly at a truncation, and some skip damage with at most a log line."""
-        only_logs = self.kind.startswith(("matroska", "ogg"))
-        chunks = [e.pos for e in stream.index_entries if e.size] if self.kind == "avi" else []
-        ends, stop, past, chunk = dict[int, int](), None, 0, 0
-        with logged(av.logging.ERROR) as errors:
-            for packet in _packets_of(container):
-                if only_logs and errors:
-                    self.damaged.add(len(self.times))
-                    errors.clear()
-                if packet.pts is not None:
-                    ends[packet.stream_index] = packet.pts + (packet.duration or 0)
-                if not self._is_picture(packet):
-                    continue
-                if chunks and (reached := bisect_right(chunks, packet.pos or 0)):
-                    if reached > chunk + 1:  # the demuxer skipped a chunk that the file lists
-                        self.damaged.add(len(self.times))
-                    chunk = reached
-                self._add(packet)
-                if end_s is not None and len(self.times) - 1 not in self.hidden:
-                    stop = self.times[-1] + int(end_s / self.tick_s) if stop is None else stop
-                    if self.times[-1] > stop:
-                        past += 1
-                    if past > REORDERING:
-                        return
-        if chunk < len(chunks) or _is_cut_off(container, stream, ends, self.file.path):
-            self.damaged.add(len(self.times))
+    def _read(self, container: InputContainer, losses: Losses, end_s: Fraction | None) -> bool:
+        """Whether it went on to the file's last packet."""
+        stop, past = None, 0
+        for packet in _packets_of(container):
+            losses.observe(packet, is_picture := self._is_picture(packet))
+            if not is_picture:
+                continue
+            self._add(packet)
+            if end_s is not None and len(self.times) - 1 not in self.hidden:
+                stop = self.times[-1] + int(end_s / self.tick_s) if stop is None else stop
+                past += self.times[-1] > stop
+                if past > REORDERING:
+                    return False
+        return True
 
     def _add(self, packet: av.Packet) -> None:
-        number, pts, dts = len(self.times), packet.pts, packet.dts
-        stamp, self._byte = (dts if pts is None else pts) or 0, packet.pos or self._byte
-        if dts is not None and self._restarts(dts):
+        number, self._byte = len(self.times), packet.pos or self._byte
+        if packet.dts is not None and self._restarts(packet.dts):
             self._awaits_key = True
             self.damaged -= {number - 2, number - 1}  # a join breaks the stream's counters
         is_key = number == 0 if self.kind in _ONE_KEY_FRAME else packet.is_keyframe
@@ -122,27 +109,33 @@ class PacketIndex:
             for times in (self.times, self._in_turn):
                 times.append(times[-1] if times else 0)
             return
+        if packet.is_corrupt and not self._awaits_key:
+            self.damaged.add(number)
+        if packet.is_discard:
+            self.hidden.add(number)
+        self._add_times(packet, opens_segment=self._awaits_key)
+        self._awaits_key = False
+        if is_key:
+            identity = _identity(packet)
+            self._key_numbers[identity] = None if identity in self._key_numbers else number
+            self.keys.append(number)
+            self._key_places.append(self._byte if self.kind in _SOUGHT_BY_BYTE else _stamp(packet))
+
+    def _add_times(self, packet: av.Packet, opens_segment: bool) -> None:
+        """A packet is due one duration after the last, and a new segment is shifted to be so."""
+        pts, dts, stamp = packet.pts, packet.dts, _stamp(packet)
         due = self._in_turn[-1] + (self.last_duration or self.step) if self.segments else stamp
-        if self._awaits_key:
+        if opens_segment:
             due = max(due, max(self.times[-REORDERING:]) + self.step) if self.segments else due
             delay = 0 if dts is None else stamp - dts
-            self.segments.append(Segment(number, due - stamp, delay, self._byte))
-        elif packet.is_corrupt:
-            self.damaged.add(number)
-        segment, self._awaits_key = self.segments[-1], False
+            self.segments.append(Segment(len(self.times), due - stamp, delay, self._byte))
+        segment = self.segments[-1]
         stamped = due if dts is None else dts + segment.delay + segment.shift
         guessed = self.kind == "mpeg" and abs(stamped - due) <= _GUESSED_FRAMES * self.step
         self._in_turn.append(due if guessed else stamped)
         self.times.append(self._in_turn[-1] if pts is None else pts + segment.shift)
         self.in_turn |= pts is None
         self.last_duration = packet.duration or 0
-        if packet.is_discard:
-            self.hidden.add(number)
-        if is_key:
-            identity = _identity(packet)
-            self._key_numbers[identity] = None if identity in self._key_numbers else number
-            self.keys.append(number)
-            self._key_places.append(self._byte if self.kind in _SOUGHT_BY_BYTE else stamp)
 
     def _restarts(self, dts: int) -> bool:
         jump = 0 if self._last_dts is None else dts - self._last_dts
@@ -208,26 +201,10 @@ def _packets_of(container: InputContainer) -> Iterator[av.Packet]:
         yield from container.demux()
 
 
+def _stamp(packet: av.Packet) -> int:
+    return (packet.dts if packet.pts is None else packet.pts) or 0
+
+
 def _identity(packet: av.Packet) -> tuple[int, int]:
     """Not its timestamps, which a demuxer may work out otherwise after a seek."""
     return packet.size, packet.pos or -zlib.crc32(packet)  # type: ignore[arg-type]
-
-
-def _is_cut_off(
-    container: InputContainer, stream: av.VideoStream, ends: dict[int, int], path: Path
-) -> bool:
-    """By what the header promised. `ends` holds each track's last timestamp."""
-    kind, size = container.format.name, path.stat().st_size
-    if kind.startswith(("matroska", "flv", "mxf")):
-        ends_s = [end * (container.streams[i].time_base or 0) for i, end in ends.items()]
-        if max(ends_s, default=0) < Fraction(container.duration or 0, av.time_base) - 1:
-            return True
-    with path.open("rb") as file:
-        riff_size = int.from_bytes(file.read(8)[4:], "little")
-        file.seek(-min(64, size), os.SEEK_END)
-        tail = file.read()
-    return (
-        any(entry.pos + entry.size > size for entry in stream.index_entries)
-        or (kind == "gif" and b"\x00;" not in tail)
-        or (kind == "avi" and size < riff_size < 0xFFFFFFFF)
-    )

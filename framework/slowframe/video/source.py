@@ -121,11 +121,12 @@ def _open_pictures(
     stretch = range(ceil(reading.start_s * rate), stop)
     reading.check_count(len(stretch), pictures.name)
     reading.check_extent(len(stretch), len(stretch) / rate)
-    size, checksums = Frame.from_array(pictures.pixels(stretch[0])).size, list[int]()
-    check_size(*size)
+    first, checksums = Frame.from_array(pictures.pixels(stretch[0])), list[int]()
+    check_size(*(size := first.size))
 
     def picture(index: int) -> Frame:
-        if (frame := Frame.from_array(pictures.pixels(index))).size != size:
+        frame = first if index == stretch[0] else Frame.from_array(pictures.pixels(index))
+        if frame.size != size:
             raise BadInput(
                 f"{pictures.name_of(index)} is {frame.size[0]}x{frame.size[1]}, but the pictures "
                 f"before it are {size[0]}x{size[1]}; remove or resize it."

@@ -13,16 +13,21 @@ import av
 from slowframe.limits import check_size
 from slowframe.video.carried import Header
 from slowframe.video.decode import Damage, Decoder
-from slowframe.video.fields import FRAMES_TO_JUDGE, Fields, filters_for, judged_fields
-from slowframe.video.filters import filtered
+from slowframe.video.fields import (
+    FRAMES_TO_JUDGE,
+    LEAD_IN,
+    NTSC_FPS,
+    Fields,
+    judged_fields,
+    whole_pictures,
+)
 from slowframe.video.frame import Frame
 from slowframe.video.index import PacketIndex
 from slowframe.video.input_file import InputFile
 from slowframe.video.layout import Layout
 from slowframe.video.reading import Reading
 
-_NTSC_FPS, _NTSC_HEIGHTS = Fraction(30000, 1001), (480, 486)
-_CURSORS = 2  # a renderer reads ahead of the frames that are copied, by any distance
+_NTSC_HEIGHTS = 480, 486
 
 
 @dataclass
@@ -45,7 +50,7 @@ class VideoFile:
     def __init__(self, file: InputFile, reading: Reading) -> None:
         self.index = index = PacketIndex(file, reading.end_s)
         self.decoder, self.header = Decoder(index), Header.of(file.path)
-        self._reading, self._filters = reading, list[tuple[str, str]]()
+        self._reading = reading
         self.fields: Fields = "progressive"
         self.slack_s = min(index.tick_s / 2, Fraction(1, 1000))
         """A picture this little before a given time counts as at it."""
@@ -75,7 +80,7 @@ class VideoFile:
         self.size = first.decoded.width, first.decoded.height
         check_size(*self.size)
         self.layout = Layout.of(first.decoded, self.header.aspect)
-        ntsc = any(abs(rate - _NTSC_FPS) < 0.05 for rate in rates)
+        ntsc = any(abs(rate - NTSC_FPS) < 0.05 for rate in rates)
         flagged = first.decoded.interlaced_frame
         if reading.deinterlace:
             self.fields = "interlaced"
@@ -83,7 +88,6 @@ class VideoFile:
             # From the middle, since a film opens with black.
             sample = self._sample(reading.start_s + max(length_s / 2 - 1, Fraction(0)))
             self.fields = judged_fields(sample or self._sample(reading.start_s), flagged, ntsc)
-        self._filters = filters_for(self.fields, reading.split_fields)
         return first
 
     @property
@@ -93,27 +97,27 @@ class VideoFile:
     @property
     def claimed_fps(self) -> list[Fraction]:
         if self.fields == "telecined":
-            return [_NTSC_FPS * Fraction(4, 5)]
+            return [NTSC_FPS * Fraction(4, 5)]
         rates = self.index.claimed_fps
         return [*(rate * self.pictures_per_frame for rate in rates), *rates]
 
     def pictures(self, start_s: Fraction) -> Iterator[Picture]:
         """From `start_s` to the end, or to a `Break`."""
         index, damage = self.index, None
-        # Which frame of five is dropped depends on where the filter begins.
-        first_s = self._reading.start_s if self.fields == "telecined" else start_s
-        lead_in = 2 if self._filters else 0  # the filters look at the frames before
+        origin, lead_in = int(self._ticks(Fraction(0))), LEAD_IN[self.fields]
 
         def decoded() -> Iterator[av.VideoFrame]:
             nonlocal damage
             try:
-                yield from self.decoder.pictures(self._ticks(first_s + self.slack_s), lead_in)
+                for picture in self.decoder.pictures(self._ticks(start_s + self.slack_s), lead_in):
+                    picture.pts = (picture.pts or 0) - origin
+                    yield picture
             except Damage as found:
                 damage = found  # raised once the filters have given up what they hold
 
         for _, group in groupby(decoded(), lambda p: (p.width, p.height, p.format.name)):
-            for picture in filtered(group, *self._filters, rate_fps=_NTSC_FPS):
-                time_s = (picture.pts or 0) * (picture.time_base or index.tick_s) - self.origin_s
+            for picture in whole_pictures(group, self.fields, self._reading.split_fields):
+                time_s = (picture.pts or 0) * (picture.time_base or index.tick_s)
                 if time_s + self.slack_s >= start_s:
                     yield Picture(time_s, picture)
         if damage:
@@ -128,8 +132,6 @@ class VideoFile:
 
     def key_time_s(self, time_s: Fraction) -> Fraction:
         """Where decoding has to begin for the picture at a time."""
-        if self.fields == "telecined":
-            return self._reading.start_s
         key = self.index.key_before(self._ticks(time_s + self.slack_s))
         return self._seconds(self.index.times[key])
 
@@ -146,27 +148,3 @@ class VideoFile:
 
     def _seconds(self, ticks: int) -> Fraction:
         return ticks * self.index.tick_s - self.origin_s
-
-
-class FrameReader:
-    """Reads frames by number: onwards where it can, and from a key frame where that is nearer."""
-
-    def __init__(self, file: VideoFile, times_s: list[Fraction]) -> None:
-        self._file, self._times_s = file, times_s
-        self._cursors: list[tuple[Fraction, Iterator[Picture]]] = []
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return FrameReader, (self._file, self._times_s)
-
-    def __call__(self, number: int) -> Frame:
-        wanted_s, cursors = self._times_s[number], self._cursors
-        near_s = self._file.key_time_s(wanted_s) - 1  # a seek costs about a second of decoding
-        usable = [cursor for cursor in cursors if near_s <= cursor[0] < wanted_s]
-        if usable:
-            cursors.remove(cursor := max(usable, key=lambda cursor: cursor[0]))
-            pictures = cursor[1]
-        else:
-            pictures = self._file.pictures(wanted_s)
-        picture = next(p for p in pictures if p.time_s >= wanted_s)
-        self._cursors = [(wanted_s, pictures), *cursors][:_CURSORS]
-        return self._file.frame(picture)

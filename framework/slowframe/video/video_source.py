@@ -11,11 +11,12 @@ from slowframe.errors import BadInput
 from slowframe.limits import check_length
 from slowframe.progress import Progress
 from slowframe.video.frame import Frame
+from slowframe.video.frame_reader import FrameReader
 from slowframe.video.input_file import InputFile
 from slowframe.video.reading import CachedFrames, Inspection, Observer, Reading, Source
 from slowframe.video.sound import Sound
 from slowframe.video.timing import clock_time, regularize
-from slowframe.video.video_file import Break, FrameReader, VideoFile
+from slowframe.video.video_file import Break, VideoFile
 
 _HUNDREDTH_S = Fraction(1, 100)  # the precision of the times in advice
 _TRIES = 8

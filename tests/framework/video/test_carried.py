@@ -123,6 +123,13 @@ def test_what_is_left_out_is_named_in_one_note(slow):
     assert "title" in slow("in.mkv", "out.gif").err
 
 
+def test_a_template_names_what_it_leaves_out(command):
+    frames = pan(4 + 4 * np.sin(np.arange(80) * 2 * np.pi / 9.3))
+    write_video("in.mkv", frames, sound=tone(3.2), metadata={"location": "+1+2/"})
+    notes = command("template", "in.mkv", "out.mkv", "frames=8").result["notes"]
+    assert "The output leaves out the input's sound, location." in notes
+
+
 def test_a_gif_keeps_its_last_delay(slow):
     first, *rest = map(Image.fromarray, pan(4))
     first.save("in.gif", save_all=True, append_images=rest, duration=[100, 100, 100, 900])

@@ -9,8 +9,11 @@ import pytest
 
 import slowframe
 from media import pan, psnr, read_folder, read_sound, read_video, tone, write_folder, write_video
+from slowframe.progress import Progress
 from slowframe.video import decode
+from slowframe.video.reading import Reading
 from slowframe.video.sinks import VideoSink
+from slowframe.video.source import open_source
 
 OPEN_GOP = {"crf": "8", "x264-params": "open-gop=1:keyint=12:scenecut=0:b-adapt=0:bframes=3"}
 MPEG = {"g": "12", "bf": "2", "b": "2M", "qmin": "1", "qmax": "3"}
@@ -76,10 +79,26 @@ def test_a_stretch_is_found_without_decoding_the_rest(slow, decoded_packets, kin
     assert psnr(made, frames[255:265]) > 33 and len(decoded_packets) < 60
 
 
-def test_lowering_the_rate_decodes_each_frame_a_few_times(slow, decoded_packets):
+def test_one_pass_serves_copied_and_rendered_frames_when_the_rate_is_lowered(slow, decoded_packets):
     write_video("in.avi", pan(np.arange(600) / 2), 120, "mpeg4", options={"g": "600"})
     slow("in.avi", "out.mp4", "fps=25", "method=flow")
-    assert len(decoded_packets) < 3.2 * 600
+    assert len(decoded_packets) < 2.1 * 600  # the other pass is the inspection
+
+
+def test_telecined_film_is_sought_and_comes_out_as_from_its_start(slow, decoded_packets):
+    film = pan(3 * np.arange(400), (128, 96))
+    fields = np.repeat(np.arange(400), [2, 3] * 200).reshape(-1, 2)
+    woven = film[fields[:, 0]]
+    woven[:, 1::2] = film[fields[:, 1], 1::2]
+    options = {"crf": "4", "x264-params": "tff=1:keyint=13"}
+    write_video("in.mkv", woven, "30000/1001", pix_fmt="yuv422p", options=options)
+    clip = open_source(Path("in.mkv"), Reading(), Progress()).clip
+    assert len(clip) == 400
+    for number in (391, 250, 121, 3):
+        decoded_packets.clear()
+        assert psnr(255 * clip[number].rgb(), film[number]) > 38 and len(decoded_packets) < 50
+    slow("in.mkv", "out/", "start=10.04", "end=10.4", "slow=1")
+    assert psnr(read_folder("out"), film[241:250]) > 38
 
 
 def test_limits_are_refused_before_decoding(refusal, decoded_packets):

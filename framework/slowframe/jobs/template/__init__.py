@@ -192,7 +192,9 @@ def _written(
     settings, run, kept = finder.settings, finder.run, studied.source.carried
     period_s = result.template.period_s
     step_s = Fraction(period_s / settings.frames) if period_s else None
-    carried = replace(kept, timecode=None, interval_s=step_s, others=())
+    timed = {"sound": studied.source.has_sound, "timecode": kept.timecode}
+    others = (*(name for name, there in timed.items() if there), *kept.others)
+    carried = replace(kept, timecode=None, interval_s=step_s, others=others)
     rate_fps = output.usable_rate(settings.fps or _PLAYBACK_FPS, run)
     with run.stage("encode"):
         sink = output.sink(folder, cycle, rate_fps, settings.frames, run, carried)
