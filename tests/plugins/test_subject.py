@@ -18,14 +18,26 @@ def ball(x, y):
     return (4.5 - np.hypot(X - x, Y - y)).clip(0, 1)
 
 
-def arm(angle):
+def arm(angle, length=90):
     along = (X - 100) * np.cos(angle) + (110 - Y) * np.sin(angle)
     across = (X - 100) * np.sin(angle) - (110 - Y) * np.cos(angle)
-    return np.minimum(4 - abs(across), 45 - abs(along - 45)).clip(0, 1)
+    return np.minimum(4 - abs(across), length / 2 - abs(along - length / 2)).clip(0, 1)
 
 
 def restored(truth, *words):
     return slowframe.interpolate(truth[::SLOW], slow=SLOW, overrides=words)[: len(truth)]
+
+
+def filmed(cover, steps):
+    """How much of each pixel the mover covers at each time, and how much of it is shown there."""
+    covers = np.stack([cover(t) for t in TIMES])
+    made = restored(np.uint8(GROUND + covers[..., None] * (235 - GROUND)), f"steps={steps}")
+    return covers, ((made - GROUND) / (235 - GROUND)).mean(axis=3)
+
+
+def least_presence(cover, steps):
+    pairs = list(zip(*filmed(cover, steps), strict=True))[SLOW:-SLOW]
+    return min(shown[true > 0.9].mean() for true, shown in pairs if (true > 0.9).any())
 
 
 @pytest.mark.parametrize("steps", [0, 60])
@@ -39,13 +51,40 @@ def restored(truth, *words):
     ids=["ball", "thrown ball", "arm"],
 )
 def test_a_mover_is_on_its_path(cover, steps):
-    covers = np.stack([cover(t) for t in TIMES])
-    truth = np.uint8(GROUND + covers[..., None] * (235 - GROUND))
-    made = restored(truth, f"steps={steps}")
-    present = [
-        ((m - GROUND) / (235 - GROUND))[c > 0.9].mean() for m, c in zip(made, covers, strict=True)
-    ]
-    assert min(present[SLOW:-SLOW]) > 0.8
+    assert least_presence(cover, steps) > 0.8
+
+
+@pytest.mark.parametrize("steps", [0, 60])
+@pytest.mark.parametrize(
+    "cover",
+    [
+        lambda t: ball(105 + 26 * t, 40),
+        lambda t: ball(-60 + 26 * t, 40),
+        lambda t: ball(20 + 26 * min(t, 3), 40),
+        lambda t: ball(20 + 26 * max(t - 3, 0), 40),
+        lambda t: ball(-130 + 75 * t, 30 + 5 * t),
+    ],
+    ids=["leaves", "enters", "stops", "starts", "very fast"],
+)
+def test_a_ball_that_no_guess_follows_is_on_its_path(cover, steps):
+    assert least_presence(cover, steps) > 0.8
+
+
+@pytest.mark.parametrize("steps", [0, 60])
+def test_an_arm_that_folds_within_a_frame_keeps_its_mass(steps):
+    covers, shown = filmed(lambda t: arm(0.5 + 0.3 * t, np.interp(t, [3, 4], [70, 10])), steps)
+    folding = np.s_[3 * SLOW + 1 : 3 * SLOW + 3]
+    solid = (shown[folding] > 0.7).sum(axis=(1, 2)) / covers[folding].sum(axis=(1, 2))
+    assert solid == pytest.approx(1, abs=0.35)
+
+
+def test_what_shows_between_two_movers_is_not_drawn_over_them():
+    def bars(t):
+        return np.maximum(*((30 - abs(X - x)).clip(0, 1) for x in (10 + 12 * t, 190 - 16 * t)))
+
+    covers, shown = filmed(bars, 60)
+    inner = [cv2.erode(cover, np.ones((1, 9))) > 0.9 for cover in covers]
+    assert (shown[np.array(inner)] < 0.7).mean() < 0.02
 
 
 @pytest.mark.parametrize("method", ["flow", "guided"])

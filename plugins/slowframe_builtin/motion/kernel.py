@@ -27,7 +27,8 @@ def warp_and_sum(
 
     `layers` is (h, w, L, 3), holding the weight and the offset in cells on a grid over the picture;
     both are interpolated bilinearly. Unless `exact`, layers that nearly coincide are sampled once,
-    negligible ones not at all, still ones are copied, and neighbouring pixels that move alike share one offset.
+    negligible ones not at all, and still ones are copied. Neighbouring pixels that move alike then
+    share one offset.
     """
     shapes = np.array([plane.shape for plane in frames[0]], np.intp)
     sizes = (shapes + 2 * _MARGIN).prod(axis=1)

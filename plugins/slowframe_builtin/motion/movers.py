@@ -35,10 +35,9 @@ def mover_mask(frames: Neighbourhood, own: int, other: int) -> np.ndarray:
     return ramp(error, _NOISE_LEVELS, 2 * _NOISE_LEVELS)
 
 
-@once
 def plain_movers(frames: Neighbourhood, own: int, other: int) -> np.ndarray:
     """From 0 to 1 on the grid."""
-    return ramp(_on_grid(frames, _contrast(frames, own, other)), *_PLAIN_LEVELS)
+    return ramp(_moving_contrast(frames, own, other), *_PLAIN_LEVELS)
 
 
 def change(frames: Neighbourhood, own: int, other: int) -> np.ndarray:
@@ -75,12 +74,20 @@ def foreground(frames: Neighbourhood, own: int, other: int) -> np.ndarray:
         1 - ramp(blurred(unsteady, 1), *_STEADY_LEVELS),
         plain_movers(frames, own, other),
     )
-    contrast = steady * movers * _on_grid(frames, _contrast(frames, own, other))
+    contrast = steady * movers * _moving_contrast(frames, own, other)
     mask = steady * movers * ramp(blurred(contrast, 1.5), *_BODY_LEVELS)
     outline = np.maximum(movers, resting(frames, own, other))
     for _ in range(_OUTLINE_CELLS):
         mask = np.maximum(mask, np.minimum(cv2.dilate(mask, None), outline))
     return mask
+
+
+@once
+def _moving_contrast(frames: Neighbourhood, own: int, other: int) -> np.ndarray:
+    """On the grid, and without what stands still before a moving scene, as lettering does."""
+    first, second = (pictures.fine for pictures in frames.pair(own, other))
+    differs = cv2.convertScaleAbs(mean_of_colours(cv2.absdiff(first, second)), alpha=2)
+    return _on_grid(frames, cv2.min(_contrast(frames, own, other), differs))
 
 
 def _contrast(frames: Neighbourhood, own: int, other: int) -> np.ndarray:

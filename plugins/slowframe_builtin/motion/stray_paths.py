@@ -3,13 +3,14 @@
 Each part takes the first of these that fits it:
 
 1. The search's flow or the movers' transport, if it explains the part.
-2. Its motion in the gap beyond, if that takes it out of the picture.
-3. The way to its likeness, however far off and even if it has come to rest there.
+2. The way to its likeness, however far off and even if it has come to rest there.
+3. Its motion in the gap beyond, if that takes it out of the picture.
 4. The way to the nearest mover that it is joined to, so that a limb folds into its root.
 5. Its motion in the gap beyond.
 6. The backdrop's motion.
 """
 
+from copy import copy
 from dataclasses import dataclass
 
 import cv2
@@ -25,7 +26,6 @@ from slowframe_builtin.motion.transport import matched_movers
 
 _LOST = (0.3, 0.6)  # a flow's error over the part's contrast: where it fits, and where it does not
 _CONTRAST_FLOOR = 10  # levels
-_ALIKE_LEVELS = (20, 40)  # a match in the gap beyond is trusted, and is not
 _FAR_SIGMAS_PX, _NEAR_SIGMAS_PX = (50, 15, 5, 3), (20, 10, 5)
 _NEAR_COLOUR, _NEAR_ROOM = 0.35, 30  # colour counts for less, and a root takes any amount of limb
 _MATCHED_ROOT = 0.3  # the mass as a root of a mover that has a path already
@@ -72,13 +72,21 @@ class Path:
 
 
 @once
-def stray_paths(frames: Neighbourhood, first: int, second: int) -> tuple[Path, Path]:
+def _matched_paths(frames: Neighbourhood, first: int, second: int) -> tuple[Path, Path]:
+    """As far as the other frame shows the same things."""
     paths = Path(frames, first, second), Path(frames, second, first)
-    onward = [_continued(path) for path in paths]
-    for path, (flow, trust) in zip(paths, onward):
-        path.take(flow, path.lost * trust * (1 - inside(flow)), sure=True)
     _to_likeness(*paths)
     _to_likeness(*paths[::-1])
+    return paths
+
+
+@once
+def stray_paths(frames: Neighbourhood, first: int, second: int) -> tuple[Path, Path]:
+    """Those of the first frame and of the second."""
+    before, after = (copy(path) for path in _matched_paths(frames, first, second))
+    paths, onward = (before, after), [_continued(frames, path) for path in (before, after)]
+    for path, (flow, trust) in zip(paths, onward):
+        path.take(flow, path.lost * trust * (1 - inside(flow)), sure=True)
     roots = [
         np.maximum(p.lost, _MATCHED_ROOT * plain_movers(frames, p.own, p.other)) for p in paths
     ]
@@ -89,18 +97,18 @@ def stray_paths(frames: Neighbourhood, first: int, second: int) -> tuple[Path, P
     return paths
 
 
-def _continued(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def _continued(frames: Neighbourhood, path: Path) -> tuple[np.ndarray, np.ndarray]:
     """The flow across the gap of what goes on as it moved in the gap beyond, and trust in it."""
-    frames, own, beyond = path.frames, path.own, 2 * path.own - path.other
+    own, beyond = path.own, 2 * path.own - path.other
     if beyond not in frames.pictures or not _enough(path.lost):
         return path.flow, np.zeros_like(path.mask)
-    movers = matched_movers(frames, *sorted((own, beyond)))[own > beyond]
-    here, there = frames.pair(own, beyond)
-    error = warping_error(here.fine, there.fine, movers.flow)
-    alike = 1 - ramp(mean_near(error, movers.mask, 0.6), *_ALIKE_LEVELS)
-    pace = frames.seconds(own, path.other) / frames.seconds(own, beyond)
-    flow = cv2.merge([mean_near(part, alike * movers.mask, 2) for part in cv2.split(movers.flow)])
-    return pace * flow, ramp(mean_near(alike, movers.mask, 2), 0.2, 0.4)
+    known = _matched_paths(frames, *sorted((own, beyond)))[own > beyond]
+    found, pace = (
+        known.mask - known.lost,
+        frames.seconds(own, path.other) / frames.seconds(own, beyond),
+    )
+    flow = cv2.merge([mean_near(part, found, 2) for part in cv2.split(known.flow)])
+    return pace * flow, ramp(mean_near(found / (known.mask + 1e-6), known.mask, 2), 0.2, 0.4)
 
 
 def _to_likeness(path: Path, back: Path) -> None:

@@ -17,6 +17,7 @@ from slowframe_builtin.motion.stray_paths import stray_paths
 from slowframe_builtin.motion.synthesis import Layers
 
 _MOVING_CELLS = 1  # a guess nearer than this to the backdrop's motion shows a mover standing still
+_GHOST_LEVELS = 100  # and one whose samples differ by this shows it half over the backdrop
 _SHOWN = (0.1, 0.45)  # the weight that a mover has in the blend: as a stray, and as none
 _LEAST_CELLS = 1
 _SOLID, _MOST_THICKENING = 1.3, 2  # make up for soft edges; and limit what crowding adds to them
@@ -39,6 +40,7 @@ def with_strays(frames: Neighbourhood, evidence: Evidence, layers: Layers) -> La
     backdrop = backdrop_flow(frames, *ends)
     speeds = np.array([length(velocity - backdrop) for velocity in guesses.velocities])
     moving = blend.sum(axis=1) / total * (1 - np.exp(-np.square(speeds / _MOVING_CELLS)))
+    moving *= np.exp(-np.square(evidence.errors / _GHOST_LEVELS))
     sampled = [np.ascontiguousarray(evidence.offsets[:, s]) for s in (0, 1)]
     used = [np.minimum(splatted(moving, offsets, offsets)[..., 2], 1) for offsets in sampled]
 
