@@ -9,6 +9,9 @@ from pydantic import BeforeValidator, PlainValidator, ValidationError
 from slowframe.errors import BadInput
 
 Number = int | float | Fraction
+Region = tuple[int, int, int, int]
+"""x, y, width and height, in pixels."""
+PATH_KEYS = ("input", "output", "into", "save_fit", "load_fit", "masks", "reference")
 
 
 def whole(low: int, high: int) -> PlainValidator:

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 
+from slowframe.bounds import PATH_KEYS
 from slowframe.config.compose import CONFIG_ERRORS, FILE_ENDING, explain, quoted
 from slowframe.errors import BadInput
 from slowframe.jobs import TASKS
@@ -36,7 +37,6 @@ _VALUED = (
     "--config-dir",
 )
 _INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
-_PATH_KEYS = ("input", "output", "into", "save_fit", "load_fit", "masks", "reference")
 _SHAPED_LIKE_A_KEY = re.compile(r"(\+*|~)[A-Za-z_][\w./@]*=", re.ASCII)
 
 
@@ -136,5 +136,5 @@ def _is_file(word: str, may_be_input: bool) -> bool:
 
 def _with_quoted_path(override: str) -> str:
     key, _, value = override.partition("=")
-    plain = key in _PATH_KEYS and value not in ("", "null") and value[0] not in "'\"[$"
+    plain = key in PATH_KEYS and value not in ("", "null") and value[0] not in "'\"[$"
     return f"{key}={quoted(value)}" if plain else override

@@ -12,12 +12,12 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from slowframe.interpolation.mismatch import quick_flow
+from slowframe.bounds import Region
 from slowframe.interpolation.plan import Plan
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, despeckled, fitted_size, resized
 from slowframe.video.reading import Source
-from slowframe.video.warp import pixel_grid, warped
+from slowframe.video.warp import pixel_grid, quick_flow, warped
 
 HIGH_DOUBT = 0.12
 """Above this, limbs and lettering in real footage were visibly torn."""
@@ -25,8 +25,6 @@ _PIXELS, _LEAST_SIDE_PX, _BLOCK_PX = 320 * 180, 32, 8
 _WORST_SHARE = 0.02  # of the blocks: about the size of a subject
 _UNSEEN_WEIGHT = 0.3  # for what leaves the picture, which one frame can still supply
 _BOX_PX = (400, 300)
-Box = tuple[int, int, int, int]
-"""x, y, width and height, in pixels."""
 
 
 class Gap(NamedTuple):
@@ -72,7 +70,7 @@ class FrameRecord:
     source_time_s: Fraction
     origin: Literal["source", "made", "held"]
     doubt: float = 0.0
-    box: Box | None = None
+    box: Region | None = None
 
 
 @dataclass(frozen=True)
@@ -123,7 +121,7 @@ class FrameLog:
         return max(self.gaps[first:last])
 
 
-def _box(centre: tuple[float, float], size: tuple[int, int]) -> Box:
+def _box(centre: tuple[float, float], size: tuple[int, int]) -> Region:
     width, height = (min(most, -(-side // 2)) for most, side in zip(_BOX_PX, size))
     x, y = (
         min(max(round(share * side - length / 2), 0), side - length)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from slowframe.video.frame import resized
-from slowframe.video.warp import pixel_grid, warped
+from slowframe.video.warp import pixel_grid, quick_flow, warped
 
 CUT_MISMATCH = 0.22  # ordinary motion stays under this
 THUMBNAIL_SIZE = (80, 48)  # a cut shows in the layout alone, and flow is cheap at this size
@@ -85,12 +85,3 @@ def _unexplained(first: np.ndarray, second: np.ndarray) -> float:
         if seen.mean() > _LEAST_OVERLAP:
             errors.append(float(cv2.absdiff(first, warped(second, motion))[seen].mean()))
     return min(errors, default=np.inf)
-
-
-def quick_flow(
-    first: np.ndarray, second: np.ndarray, preset: int = cv2.DISOPTICAL_FLOW_PRESET_FAST
-) -> np.ndarray:
-    """Between two small uint8 grey pictures."""
-    search = cv2.DISOpticalFlow_create(preset)
-    search.setFinestScale(1)
-    return search.calc(first, second, None)

@@ -74,7 +74,7 @@ def _timeline(log: FrameLog) -> bytes:
     """Drawn with Pillow: importing Matplotlib would add a tenth to a quick run."""
     times_s, doubts = np.array([(float(r.source_time_s), r.doubt) for r in log]).T
     span, floor = _WIDTH - _LEFT - 1, _HEIGHT - _FOOT
-    length_s, top = float(np.ptp(times_s)), max(1.1 * doubts.max(), 2 * HIGH_DOUBT)
+    length_s, top = float(np.ptp(times_s)) or 1, max(1.1 * doubts.max(), 2 * HIGH_DOUBT)
     heights = np.zeros(span + 1)
     np.maximum.at(heights, np.rint((times_s - times_s[0]) / length_s * span).astype(int), doubts)
     image = Image.new("RGB", (_WIDTH, _HEIGHT), "white")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import mean, stdev
 
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 Trial = tuple[str, str]
 """What was filmed, and the seed."""
@@ -40,5 +40,5 @@ def paired_difference(scores: Scores, first: Scores) -> Difference | None:
     values = groups[0] if len(groups) == 1 else [mean(group) for group in groups]
     if len(values) < 2:
         return Difference(values[0], None) if values else None
-    quantile = float(student.ppf((1 + _CONFIDENCE) / 2, len(values) - 1))
+    quantile = float(stdtrit(len(values) - 1, (1 + _CONFIDENCE) / 2))
     return Difference(mean(values), quantile * stdev(values) / len(values) ** 0.5)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import imagecodecs
 
+from slowframe.bounds import PATH_KEYS
 from slowframe.errors import BadInput
 from slowframe.reporting.report import Item
 from slowframe.reporting.text import printable
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 STEP_AXES = {"fit": "fit/step", "frame": "frame/number"}
 """What each family of curves is plotted against."""
-_PATH_KEYS = ("input", "output", "into", "save_fit", "load_fit", "masks", "reference")
 _NOT_IN_A_NAME = ("task", "input", "output", "into", "overwrite", "logger", "debug", "save_fit")
 _LONGEST_NAME = 120  # W&B's own limit is a little above this
 
@@ -115,7 +115,7 @@ def _without_paths(key: str, value: Any) -> Any:
     windows = PureWindowsPath(value)
     if windows.is_absolute():
         return printable(windows.name)
-    is_path = key in _PATH_KEYS or value.startswith(("/", "~/", "../"))
+    is_path = key in PATH_KEYS or value.startswith(("/", "~/", "../"))
     return printable(PurePosixPath(value).name if is_path else value)
 
 

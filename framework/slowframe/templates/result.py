@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-Region = tuple[int, int, int, int]
-"""x, y, width and height, in pixels."""
+from slowframe.bounds import Region
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 
+from slowframe.video.codecs import PRORES_TAGS
 from slowframe.video.container import open_container, picture_stream
 from slowframe.video.timecode import Timecode
 
@@ -29,7 +30,7 @@ _SIDE_DATA = {
     "DOVI_RPU_BUFFER": "dynamic HDR data",
     "AMBIENT_VIEWING_ENVIRONMENT": "HDR viewing environment",
 }
-_PRORES_PROFILES = {"apco": "proxy", "apcs": "lt", "apcn": "standard", "ap4x": "4444xq"}
+_PRORES_PROFILES = {tag: profile for profile, tag in PRORES_TAGS.items()}
 
 
 @dataclass(frozen=True)

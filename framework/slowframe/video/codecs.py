@@ -13,7 +13,7 @@ from slowframe.video.frame import PixelFormat, tag, usual_matrix
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
 _ALIASES = {"h265": "hevc", "x265": "hevc", "x264": "h264", "avc": "h264"}
 _MATROSKA_MAX_FPS = 1000
-_PRORES_TAGS = {
+PRORES_TAGS = {
     "proxy": "apco",
     "lt": "apcs",
     "standard": "apcn",
@@ -59,7 +59,7 @@ class Encoding:
     def codec_tag(self) -> str | None:
         """Copying packets loses it. Apple's players take only this one for HEVC."""
         if self.codec == "prores":
-            return _PRORES_TAGS[self._options()["profile"]]
+            return PRORES_TAGS[self._options()["profile"]]
         return "hvc1" if self.codec == "hevc" and self.container != "matroska" else None
 
     @property

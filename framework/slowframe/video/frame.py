@@ -59,6 +59,12 @@ class PixelFormat:
         return np.uint8 if self.bits == 8 else np.uint16
 
     @property
+    def black_and_span(self) -> tuple[int, int]:
+        """The stored value of black, and from there to white."""
+        unit = 2 ** (self.bits - 8)
+        return (0, self.peak) if self.full_range else (16 * unit, 219 * unit)
+
+    @property
     def peak(self) -> int:
         return 2**self.bits - 1
 
@@ -147,6 +153,11 @@ class Frame:
         if self.format.model == "gray":
             return self.convert(replace(self.format, bits=bits, full_range=True)).planes[0]
         return np.dstack(self.convert(self.format.as_rgb(bits, self.format.alpha)).planes)
+
+    @property
+    def grey_planes(self) -> tuple[np.ndarray, ...]:
+        """Those that hold its brightness."""
+        return self.planes[: 3 if self.format.model == "rgb" else 1]
 
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
         """Float32 (H, W, 3) on [0, 1], at its own size or at `size`.
@@ -260,7 +271,7 @@ def _views(frame: av.VideoFrame, format: PixelFormat) -> list[np.ndarray]:
 def _to_rgb(format: PixelFormat) -> np.ndarray:
     """The affine 4×4 matrix from stored values to RGB on [0, 1]."""
     unit = 2 ** (format.bits - 8)
-    black, span = (0, format.peak) if format.full_range else (16 * unit, 219 * unit)
+    black, span = format.black_and_span
     levels, mixing = np.eye(4), np.eye(4)
     levels[:3, :3] /= span
     levels[:3, 3] = -black / span

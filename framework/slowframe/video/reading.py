@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 
+from slowframe.bounds import Region
 from slowframe.errors import BadInput
 from slowframe.limits import check_length, check_size
 from slowframe.parallel import WORKERS, ordered_map
@@ -32,7 +33,7 @@ class Reading:
     """Whether the clip ends with the frame that follows the stretch, if that can be read."""
     check_extent: Callable[[int, Fraction], None] = lambda frames, length_s: None
     """Refuses a stretch that is too long, before it is decoded."""
-    region: tuple[int, int, int, int] | None = None
+    region: Region | None = None
     scale: float = 1
 
     def framed(self, frame: Frame) -> Frame:
@@ -129,7 +130,7 @@ class Inspection:
         if frame.format.alpha and not self._translucent:
             self._translucent = bool(frame.planes[3].min() < peak)
         if frame.format.bits == 16:
-            for plane in despeckled(frame).planes[: 3 if frame.format.model == "rgb" else 1]:
+            for plane in despeckled(frame).grey_planes:
                 self._low = min(self._low, float(plane.min() / peak))
                 self._high = max(self._high, float(plane.max() / peak))
 

@@ -24,6 +24,15 @@ def warped(
     return cv2.remap(picture, places, None, interpolation, None, _EDGE)
 
 
+def quick_flow(
+    first: np.ndarray, second: np.ndarray, preset: int = cv2.DISOPTICAL_FLOW_PRESET_FAST
+) -> np.ndarray:
+    """Between two small uint8 grey pictures."""
+    search = cv2.DISOpticalFlow_create(preset)
+    search.setFinestScale(1)
+    return search.calc(first, second, None)
+
+
 def flow_for(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The same motion for a picture of another (height, width)."""
     if flow.shape[:2] == shape[:2]:

@@ -89,8 +89,7 @@ class MotionRenderer:
         if self.effort.movers:
             layers = with_strays(around, evidence, layers)
         planes = layers.summed(sources, self.warp)
-        grainy_planes = 3 if frames[first].format.model == "rgb" else 1
-        for index in range(grainy_planes if self.regrain else 0):
+        for index in range(len(frames[first].grey_planes) if self.regrain else 0):
             grains = [_grain(around, frames[p], p, index) for p in (first, first + 1)]
             before, after = (
                 warped(grain, flow_for(offset, grain.shape))

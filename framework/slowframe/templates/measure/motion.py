@@ -1,6 +1,7 @@
 """The path of every place through the cycle, from pictures that are averaged by phase."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -38,22 +39,22 @@ class CyclicMotion:
         series = self.series if at is None else self.series[:, at[1], at[0]]
         return np.tensordot(basis(phase_rad, len(series) // 2), series, 1)
 
-    @property
+    @cached_property
     def mean_places(self) -> np.ndarray:
         return pixel_grid(*self.picture.shape) + self.series[0]
 
-    @property
+    @cached_property
     def travel(self) -> np.ndarray:
         """From end to end, for a sine of the same variance."""
         return 2 * np.sqrt(np.square(self.series[1:]).sum(axis=(0, 3)))
 
-    @property
+    @cached_property
     def followed(self) -> np.ndarray:
         """Where something visibly moves, and its path is known."""
         swing = near(self.swing)
         return (self.trust > _FOLLOWED) & (swing > _LIVELY * swing.max())
 
-    @property
+    @cached_property
     def explains_change(self) -> bool:
         """False for a rotor or a pulse, in which no place can be followed."""
         return bool(self.swing[self.followed].sum() > 0.1 * self.swing.sum())

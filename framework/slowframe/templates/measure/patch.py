@@ -36,16 +36,14 @@ def cut_out(picture: np.ndarray, centre: np.ndarray, radius: int) -> np.ndarray:
     return picture[rows[:, None], columns]
 
 
-def followed(
-    cut_outs: np.ndarray, centres: np.ndarray, guesses: np.ndarray, home: int, most_px: float
-) -> Trace:
+def followed(cut_outs: np.ndarray, guesses: np.ndarray, home: int, most_px: float) -> Trace:
     """The places of the patch that is at the middle of cut-out `home`.
 
-    Each was cut around one of the whole `centres`, and `guesses` are the places that were expected.
+    `guesses` are the places that were expected, and each was cut around the nearest whole pixel.
     A patch whose shifts spread by more than `most_px` counts as lost.
     """
     crops = np.stack([cv2.GaussianBlur(crop, (0, 0), _BLUR_PX) for crop in cut_outs])
-    side = crops.shape[1] - 2 * MARGIN_PX
+    centres, side = np.rint(guesses), crops.shape[1] - 2 * MARGIN_PX
     span = np.linspace(-1, 1, side, dtype=np.float32)
     squared_radii = np.square(span) + np.square(span[:, None])
     window = np.exp(-1.5 * squared_radii)

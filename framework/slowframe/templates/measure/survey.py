@@ -29,7 +29,7 @@ class Survey:
         small, (low, high) = fitted_size(clip.size, _PIXELS, _LEAST_SIDE_PX), clip.levels
 
         def shrunk(frame: Frame) -> np.ndarray:
-            planes = tuple(resized(plane, small) for plane in grey_planes(despeckled(frame)))
+            planes = tuple(resized(plane, small) for plane in despeckled(frame).grey_planes)
             return ((grey(planes, frame) - low) / (high - low)).astype(np.float16)
 
         frames = np.stack(list(ordered_map(shrunk, (clip[index] for index in chosen))))
@@ -63,15 +63,10 @@ def middle_frames(cycles: Cycles, most: int) -> np.ndarray:
     return known[max(len(known) - most, 0) // 2 :][:most]
 
 
-def grey_planes(frame: Frame) -> tuple[np.ndarray, ...]:
-    return frame.planes[: 3 if frame.format.model == "rgb" else 1]
-
-
 def grey(planes: tuple[np.ndarray, ...], like: Frame) -> np.ndarray:
     """Float brightness on [0, 1], from a frame's `grey_planes` or parts of them."""
     format = like.format
     if len(planes) == 3:
         return cv2.cvtColor(cv2.merge(planes).astype(np.float32), cv2.COLOR_RGB2GRAY) / format.peak
-    unit = 2 ** (format.bits - 8)
-    black, span = (0, format.peak) if format.full_range else (16 * unit, 219 * unit)
+    black, span = format.black_and_span
     return (planes[0].astype(np.float32) - black) / span

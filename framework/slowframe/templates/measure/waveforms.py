@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slowframe.bounds import Region
 from slowframe.contracts import Cycles
 from slowframe.templates.measure.motion import CyclicMotion, near
 from slowframe.templates.measure.patch import Trace, cut_out, followed
-from slowframe.templates.measure.survey import Survey, grey, grey_planes, middle_frames
-from slowframe.templates.result import Point, Region, Waveform
+from slowframe.templates.measure.survey import Survey, grey, middle_frames
+from slowframe.templates.result import Point, Waveform
 from slowframe.templates.signals.fourier import (
     basis,
     fit_series,
@@ -97,13 +98,7 @@ class Probe:
         return cut_out(picture, np.rint(self.guesses[number]).astype(int), self.radius)
 
     def trace(self, cut_outs: Sequence[np.ndarray]) -> Trace:
-        return followed(
-            np.array(cut_outs, np.float32),
-            np.rint(self.guesses),
-            self.guesses,
-            self.home,
-            self.most_px,
-        )
+        return followed(np.array(cut_outs, np.float32), self.guesses, self.home, self.most_px)
 
 
 @dataclass(frozen=True)
@@ -180,7 +175,7 @@ class Gauge:
 def _traces(cycles: Cycles, chosen: np.ndarray, probes: Sequence[Probe]) -> list[Trace]:
     cut_outs: list[list[np.ndarray]] = [[] for _ in probes]
     for number, index in enumerate(chosen if probes else ()):
-        planes = grey_planes(frame := cycles.clip[index])
+        planes = (frame := cycles.clip[index]).grey_planes
         for probe, kept in zip(probes, cut_outs):
             kept.append(grey(tuple(probe.cut(number, plane) for plane in planes), frame))
     return [probe.trace(kept) for probe, kept in zip(probes, cut_outs)]

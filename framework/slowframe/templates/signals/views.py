@@ -15,7 +15,7 @@ from slowframe.templates.signals.light import log_gains
 from slowframe.templates.signals.recording import steadied
 from slowframe.video.clip import Clip
 from slowframe.video.frame import fitted_size, resized, to_bytes
-from slowframe.video.warp import pixel_grid
+from slowframe.video.warp import pixel_grid, quick_flow
 
 STILL_LEVEL = 0.35 / 255  # above what a codec's key frames do to a still scene
 STILL_SIGNAL = 1e-5  # of a signal's range: float32's own rounding
@@ -155,13 +155,11 @@ def _without_key_frames(signal: np.ndarray, key_frames: np.ndarray | None) -> np
 def _motion(clip: Clip, flicker: np.ndarray) -> np.ndarray:
     """(N, cells, cells, 2): mean flow into the next frame, less the camera's."""
     size = fitted_size(clip.size, _FLOW_PIXELS, 48)
-    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    flow.setFinestScale(1)
     greys = (
         to_bytes(cv2.cvtColor(clip.picture(frame, size), cv2.COLOR_RGB2GRAY) / gain)
         for frame, gain in zip(clip, flicker)
     )
-    motion = [_own_motion(flow.calc(a, b, None), a, b) for a, b in pairwise(greys)]
+    motion = [_own_motion(quick_flow(a, b), a, b) for a, b in pairwise(greys)]
     return np.stack([*motion, motion[-1]])
 
 
