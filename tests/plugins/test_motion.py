@@ -82,6 +82,17 @@ def test_kernel_against_opencv():
     assert np.abs(made - expected)[8:-8, 8:-8].max() < 0.05
 
 
+def test_still_layers_are_copied_by_their_weights():
+    rng = np.random.default_rng(0)
+    frames = [[rng.integers(0, 255, s, np.uint8) for s in ((47, 61), (24, 31))] for _ in range(2)]
+    share = rng.uniform(0.2, 0.8, (7, 9)).astype(np.float32)
+    layers = np.full((7, 9, 2, 3), 0.005, np.float32)
+    layers[..., 0] = np.dstack([share, 1 - share])
+    for made, first, second in zip(kernel.warp_and_sum(frames, np.arange(2), layers), *frames):
+        weight = cv2.resize(share, first.shape[::-1])
+        assert np.abs(made - (weight * first + (1 - weight) * second)).max() < 0.01
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_the_torch_twin_agrees_with_the_kernel(seed):
     """On any shapes, and on offsets from gentle to far outside the picture."""

@@ -134,3 +134,11 @@ def test_no_held_out_frame_is_trained_on_at_any_size(monkeypatch):
     slowframe.interpolate(frames, overrides=["steps=1"])
     assert len(seen["score"]) == 2 and len(seen["train"]) == 14
     assert not seen["score"] & seen["train"]
+
+
+def test_a_second_scale_follows_what_is_too_fine_for_the_first():
+    """Bands that slide past one another, each only a few cells of the first grid high."""
+    bands = [pan(40 + (-1) ** k * 4 * TIMES, (256, 10), seed=k) for k in range(16)]
+    truth, words = np.concatenate(bands, axis=1), ["steps=0", "quality.guided.pixels=10000"]
+    one, two = (psnr(restored(truth, f"quality={q}", *words), truth) for q in ("balanced", "best"))
+    assert two > one + 2

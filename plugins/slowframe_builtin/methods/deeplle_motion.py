@@ -75,7 +75,7 @@ class _Window:
     def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
         decoding = _Decoding(self.module, self.module.settled_codes(), Field(shot, self.effort))
         within = [time_s for time_s in times_s if time_s <= shot.times_s[-1]]
-        warp = warp_on(self.module.device)
+        warp = warp_on(self.module.device, exact=True)  # the least motion that it decodes counts
         renderer = MotionRenderer(self.effort, warp=warp, guess=decoding.guesses, regrain=False)
         yield from renderer.render(shot, within)
         last = shot[len(shot) - 1]

@@ -6,13 +6,14 @@ Motion lives on a grid half the size of the working picture, in units of the gri
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
+from math import ceil
 from typing import Annotated, Any, TypeVar, cast
 
 import cv2
 import numpy as np
 from pydantic import Field as Constraint
 
-from slowframe.bounds import Flag, whole
+from slowframe.bounds import Flag, real, whole
 from slowframe.parallel import SharedCache
 from slowframe.video.clip import Clip
 from slowframe.video.frame import fitted_size, resized
@@ -49,6 +50,9 @@ class Effort:
     the neighbouring gaps' motion goes on."""
     movers: Flag = False
     """Whether to match the small, fast things that flow loses."""
+    second_scale: Annotated[float, real(1, 4)] | None = None
+    """If given, each frame is made again at this many times the working size, and the two are
+    merged. Their mistakes are largely independent."""
 
 
 @dataclass(frozen=True)
@@ -77,13 +81,13 @@ class Field:
     Only `load` touches the clip. At `level` 1 the working picture is half its usual size.
     """
 
-    def __init__(self, shot: Clip, effort: Effort, level: int = 0) -> None:
+    def __init__(self, shot: Clip, effort: Effort, level: int = 0, scale: float = 1) -> None:
         self.shot, self.effort, self.level = shot, effort, level
         pixels = shot.size[0] * shot.size[1]
         wanted = effort.pixels * max(1, pixels / _HD_PIXELS) ** 0.5
         wanted = wanted if pixels > _WORTH_SHRINKING * wanted else pixels
         sides = fitted_size(shot.size, wanted, _LEAST_SIDE)
-        width, height = (-(-side // 2 ** (level + 1)) for side in sides)
+        width, height = (ceil(scale * side / 2 ** (level + 1)) for side in sides)
         self.size, self.grid_size = (2 * width, 2 * height), (width, height)
         self.cell_px = shot.size[0] / width
         self._loaded: dict[int, Pictures] = {}

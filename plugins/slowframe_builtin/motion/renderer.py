@@ -17,14 +17,16 @@ from slowframe.video.warp import flow_for, warped
 from slowframe_builtin.motion.evidence import Evidence, weigh
 from slowframe_builtin.motion.field import Effort, Field, Neighbourhood
 from slowframe_builtin.motion.grain import grain_map, regrained
+from slowframe_builtin.motion.grid import blurred
 from slowframe_builtin.motion.guesses import REACH, Guesses, make_guesses, search_gap
 from slowframe_builtin.motion.kernel import warp_and_sum
 from slowframe_builtin.motion.overlay import find_overlay
 from slowframe_builtin.motion.strays import with_strays
 from slowframe_builtin.motion.synthesis import Layers, Warp
 
-Work = tuple[Neighbourhood, dict[int, Frame], int, float, Fraction]
+Work = tuple[list[Neighbourhood], dict[int, Frame], int, float, Fraction]
 _MOST_GAPS_AHEAD = 144  # each holds about four megabytes
+_DETAIL_CELLS = 0.3
 
 
 def unfitted(frames: Neighbourhood, evidence: Evidence) -> Layers:
@@ -41,14 +43,16 @@ class MotionRenderer:
     _searched: dict[Clip, Field] = field(default_factory=dict)
 
     def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
-        motion = self._searched.pop(shot, None) or Field(shot, self.effort)
+        fields = [self._searched.pop(shot, None) or Field(shot, self.effort)]
+        if scale := self.effort.second_scale:
+            fields.append(Field(shot, self.effort, scale=scale))
 
         def loaded() -> Iterator[Work]:
             for time_s in times_s:
                 first, share = shot.locate(time_s)
-                around = motion.load(_around(first))
-                near = {p: shot[p] for p in around.pictures}
-                yield around, near, first, share, time_s
+                scales = [motion.load(_around(first)) for motion in fields]
+                near = {p: shot[p] for p in scales[0].pictures}
+                yield scales, near, first, share, time_s
 
         return ordered_map(self._frame, loaded())
 
@@ -77,18 +81,23 @@ class MotionRenderer:
             finally:
                 done.set()
 
+    def _blend(self, around: Neighbourhood, first: int, share: float) -> tuple[Evidence, Layers]:
+        evidence = weigh(around, self.guess(around, first, first + 1, share))
+        layers = self.choose(around, evidence)
+        return evidence, with_strays(around, evidence, layers) if self.effort.movers else layers
+
     def _frame(self, work: Work) -> Frame:
-        around, frames, first, share, time_s = work
+        (around, *others), frames, first, share, time_s = work
         if not 0 < share < 1:
             return frames[first + (share >= 1)].at(time_s)
-        evidence = weigh(around, self.guess(around, first, first + 1, share))
+        evidence, layers = self._blend(around, first, share)
         results = around.pictures[first].results
         overlay = results.get(find_overlay, lambda: find_overlay(around, frames, first))
         sources = frames | overlay.lifted if overlay else frames
-        layers = self.choose(around, evidence)
-        if self.effort.movers:
-            layers = with_strays(around, evidence, layers)
         planes = layers.summed(sources, self.warp)
+        for finer in others:
+            detailed = self._blend(finer, first, share)[1].summed(sources, self.warp)
+            planes = [_merged(*pair, around.field.grid_size[0]) for pair in zip(planes, detailed)]
         for index in range(len(frames[first].grey_planes) if self.regrain else 0):
             grains = [_grain(around, frames[p], p, index) for p in (first, first + 1)]
             before, after = (
@@ -103,6 +112,11 @@ class MotionRenderer:
 
 def _around(first: int) -> range:
     return range(first - REACH, first + 2 + REACH)
+
+
+def _merged(coarse: np.ndarray, fine: np.ndarray, columns: int) -> np.ndarray:
+    """The mean of two planes, but with the fine one's detail: the mean's would be blurred."""
+    return fine + blurred(coarse - fine, _DETAIL_CELLS * fine.shape[1] / columns) / 2
 
 
 def _grain(around: Neighbourhood, frame: Frame, position: int, plane: int) -> np.ndarray:

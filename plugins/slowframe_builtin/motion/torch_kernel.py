@@ -11,9 +11,11 @@ from slowframe_builtin.motion.lanczos import PHASES, TAPS, lanczos_table
 from slowframe_builtin.motion.synthesis import Warp
 
 
-def warp_on(device: torch.device) -> Warp:
+def warp_on(device: torch.device, exact: bool = False) -> Warp:
     """The compiled warp on a CPU, and this one elsewhere."""
-    return kernel.warp_and_sum if device.type == "cpu" else partial(warp_and_sum, device=device)
+    if device.type == "cpu":
+        return partial(kernel.warp_and_sum, exact=exact)
+    return partial(warp_and_sum, device=device)
 
 
 def warp_and_sum(
