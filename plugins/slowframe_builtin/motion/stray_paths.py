@@ -34,7 +34,7 @@ _LEAST_CELLS = 3
 
 
 @dataclass
-class Path:
+class StrayPath:
     """The foreground of frame `own` on its way to frame `other`. Arrays are on the grid."""
 
     frames: Neighbourhood
@@ -72,16 +72,16 @@ class Path:
 
 
 @once
-def _matched_paths(frames: Neighbourhood, first: int, second: int) -> tuple[Path, Path]:
+def _matched_paths(frames: Neighbourhood, first: int, second: int) -> tuple[StrayPath, StrayPath]:
     """As far as the other frame shows the same things."""
-    paths = Path(frames, first, second), Path(frames, second, first)
+    paths = StrayPath(frames, first, second), StrayPath(frames, second, first)
     _to_likeness(*paths)
     _to_likeness(*paths[::-1])
     return paths
 
 
 @once
-def stray_paths(frames: Neighbourhood, first: int, second: int) -> tuple[Path, Path]:
+def stray_paths(frames: Neighbourhood, first: int, second: int) -> tuple[StrayPath, StrayPath]:
     """Those of the first frame and of the second."""
     before, after = (copy(path) for path in _matched_paths(frames, first, second))
     paths, onward = (before, after), [_continued(frames, path) for path in (before, after)]
@@ -97,7 +97,7 @@ def stray_paths(frames: Neighbourhood, first: int, second: int) -> tuple[Path, P
     return paths
 
 
-def _continued(frames: Neighbourhood, path: Path) -> tuple[np.ndarray, np.ndarray]:
+def _continued(frames: Neighbourhood, path: StrayPath) -> tuple[np.ndarray, np.ndarray]:
     """The flow across the gap of what goes on as it moved in the gap beyond, and trust in it."""
     own, beyond = path.own, 2 * path.own - path.other
     if beyond not in frames.pictures or not _enough(path.lost):
@@ -111,7 +111,7 @@ def _continued(frames: Neighbourhood, path: Path) -> tuple[np.ndarray, np.ndarra
     return pace * flow, ramp(mean_near(found / (known.mask + 1e-6), known.mask, 2), 0.2, 0.4)
 
 
-def _to_likeness(path: Path, back: Path) -> None:
+def _to_likeness(path: StrayPath, back: StrayPath) -> None:
     frames, lost = path.frames, path.lost
     targets = np.maximum(back.lost, resting(frames, back.own, back.other))
     if (points := _points(path, lost, targets)) is None:
@@ -130,7 +130,7 @@ def _to_likeness(path: Path, back: Path) -> None:
     back.take(flow, found, sure=True)
 
 
-def _to_root(path: Path, roots: np.ndarray) -> None:
+def _to_root(path: StrayPath, roots: np.ndarray) -> None:
     frames, ends = path.frames, (path.own, path.other)
     if (points := _points(path, path.lost, roots)) is None:
         return
@@ -151,7 +151,7 @@ def _to_root(path: Path, roots: np.ndarray) -> None:
 
 
 def _points(
-    path: Path, sources: np.ndarray, targets: np.ndarray
+    path: StrayPath, sources: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray] | None:
     if not (_enough(sources) and _enough(targets)):
         return None

@@ -13,7 +13,7 @@ from slowframe_builtin.motion.field import Neighbourhood
 from slowframe_builtin.motion.grid import length, mean_near, ramp
 from slowframe_builtin.motion.movers import backdrop_flow, foreground
 from slowframe_builtin.motion.splat import arriving, splatted
-from slowframe_builtin.motion.stray_paths import stray_paths
+from slowframe_builtin.motion.stray_paths import StrayPath, stray_paths
 from slowframe_builtin.motion.synthesis import Layers
 
 _MOVING_CELLS = 1  # a guess nearer than this to the backdrop's motion shows a mover standing still
@@ -25,41 +25,50 @@ _ERASED = 0.98  # the rest keeps a place from having no weight at all
 
 
 def with_strays(frames: Neighbourhood, evidence: Evidence, layers: Layers) -> Layers:
-    """`layers` begin with each guess's two sides. Their ghosts of the strays are taken out.
-
-    A stray is whole through its own half of the gap. Unless its path is sure, it then fades.
-    """
-    guesses = evidence.guesses
-    ends = [side.position for side in guesses.sides]
+    """`layers` begin with each guess's two sides. Their ghosts of the strays are taken out."""
+    sides = evidence.guesses.sides
+    ends = [side.position for side in sides]
     masks = foreground(frames, *ends), foreground(frames, *ends[::-1])
     if sum(mask.sum() for mask in masks) < _LEAST_CELLS:
         return layers
     weights = layers.weights.copy()
-    blend = weights[: 2 * len(guesses.velocities)].reshape(evidence.weights.shape)
+    blend = weights[: 2 * len(evidence.weights)].reshape(evidence.weights.shape)
     total = blend.sum(axis=(0, 1))
-    backdrop = backdrop_flow(frames, *ends)
-    speeds = np.array([length(velocity - backdrop) for velocity in guesses.velocities])
-    moving = blend.sum(axis=1) / total * (1 - np.exp(-np.square(speeds / _MOVING_CELLS)))
-    moving *= np.exp(-np.square(evidence.errors / _GHOST_LEVELS))
-    sampled = [np.ascontiguousarray(evidence.offsets[:, s]) for s in (0, 1)]
-    used = [np.minimum(splatted(moving, offsets, offsets)[..., 2], 1) for offsets in sampled]
-
-    def left_out(s: int, mask: np.ndarray) -> np.ndarray:
-        return 1 - ramp(mean_near(used[s], mask, 1.5), *_SHOWN)
-
-    if sum((mask * left_out(s, mask)).sum() for s, mask in enumerate(masks)) < _LEAST_CELLS:
+    shown = _shown(evidence, blend.sum(axis=1) / total, backdrop_flow(frames, *ends))
+    if sum(_left_out(*pair).sum() for pair in zip(masks, shown)) < _LEAST_CELLS:
         return layers
-    covers, offsets = [], []
-    for s, (side, path) in enumerate(zip(guesses.sides, stray_paths(frames, *ends))):
-        stray, gone = path.mask * left_out(s, path.mask), abs(side.lag)
+    drawn = []
+    for s, path in enumerate(stray_paths(frames, *ends)):
+        stray = _left_out(path.mask, shown[s])
         ghost = _ERASED * cv2.dilate(stray, None)
-        blend[:, s] *= [1 - warped(ghost, offset) for offset in sampled[s]]
-        stray *= np.maximum((1 + path.sure) * path.sure, min(1, 2 * (1 - gone)))
-        way = gone * path.flow[None]
-        offset, mass = arriving(stray[None], way, -way)
-        covers.append(np.minimum(_SOLID * mass, _MOST_THICKENING * warped(stray, offset)))
-        offsets.append(offset)
+        blend[:, s] *= [1 - warped(ghost, offset) for offset in evidence.offsets[:, s]]
+        drawn.append(_drawn(stray, path, abs(sides[s].lag)))
     blend *= total / blend.sum(axis=(0, 1))
-    cover = np.minimum(covers, 1)
-    strays = Layers(ends, cover / np.maximum(1, cover.sum(axis=0)), np.array(offsets))
-    return Layers(layers.positions, weights, layers.offsets).under(strays)
+    covers, offsets = map(np.array, zip(*drawn))
+    shares = np.array([(1 - abs(side.lag)) * cover for side, cover in zip(sides, covers)])
+    shares *= np.minimum(covers.sum(axis=0), 1) / (shares.sum(axis=0) + 1e-9)
+    return Layers(layers.positions, weights, layers.offsets).under(Layers(ends, shares, offsets))
+
+
+def _shown(evidence: Evidence, shares: np.ndarray, backdrop: np.ndarray) -> list[np.ndarray]:
+    """For each cell of the two frames: the weight with which the blend shows it in motion."""
+    speeds = np.array([length(velocity - backdrop) for velocity in evidence.guesses.velocities])
+    moving = shares * (1 - np.exp(-np.square(speeds / _MOVING_CELLS)))
+    moving *= np.exp(-np.square(evidence.errors / _GHOST_LEVELS))
+    sampled = (np.ascontiguousarray(evidence.offsets[:, s]) for s in (0, 1))
+    return [np.minimum(splatted(moving, offsets, offsets)[..., 2], 1) for offsets in sampled]
+
+
+def _left_out(mask: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    return mask * (1 - ramp(mean_near(shown, mask, 1.5), *_SHOWN))
+
+
+def _drawn(stray: np.ndarray, path: StrayPath, gone: float) -> tuple[np.ndarray, np.ndarray]:
+    """How much it covers of each place after `gone` of the gap, and the offset to its own frame.
+
+    It is whole through its own half of the gap. Unless its path is sure, it then fades.
+    """
+    stray, way = stray * (1 + path.sure), gone * path.flow[None]
+    offset, mass = arriving(stray[None], way, -way)
+    cover = np.minimum(_SOLID * mass, _MOST_THICKENING * warped(stray, offset)).clip(0, 1)
+    return cover * np.maximum(warped(path.sure, offset), min(1, 2 * (1 - gone))), offset
