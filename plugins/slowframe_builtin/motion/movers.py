@@ -15,7 +15,7 @@ _BACKDROP_CELLS, _MEDIAN_ROUNDS = 4, 3  # together they remove what is under abo
 _NOISE_LEVELS = 5  # a mismatch begins to count here, and counts fully at twice this
 _PLAIN_LEVELS = (8, 16)  # the same for a mover that is plain to see, as the mean of a cell
 _STEADY_LEVELS = (3, 8)  # the backdrop differs by this much from frame to frame, and by less
-_BODY_LEVELS = (6, 12)  # the mean contrast around a speck, and around a thing
+_BODY_LEVELS = (8, 16)  # the mean contrast around a speck, and around a thing
 _OUTLINE_CELLS = 3
 
 

@@ -7,7 +7,8 @@ Each part takes the first of these that fits it:
 3. Its motion in the gap beyond, if that takes it out of the picture.
 4. The way to the nearest mover that it is joined to, so that a limb folds into its root.
 5. Its motion in the gap beyond.
-6. The backdrop's motion.
+
+What none of them fits stays lost, and goes with the backdrop.
 """
 
 from copy import copy
@@ -52,7 +53,7 @@ class StrayPath:
         better = 1 / (1 + ((errors[1] + 1) / (errors[0] + 1)) ** 6)
         self.flow = searched + scaled(carried - searched, better)
         self.lost = self.mask * self.misfit(np.minimum(*errors), self.mask)
-        """The part of the mask that has no path yet."""
+        """The part of the mask that has no path."""
 
     def error(self, flow: np.ndarray, mask: np.ndarray) -> np.ndarray:
         own, other = (pictures.fine for pictures in self.frames.pair(self.own, self.other))
@@ -93,7 +94,9 @@ def stray_paths(frames: Neighbourhood, first: int, second: int) -> tuple[StrayPa
     for path, root, (flow, trust) in zip(paths, roots[::-1], onward):
         _to_root(path, root)
         path.take(flow, path.lost * trust)
-        path.take(backdrop_flow(frames, path.own, path.other), path.lost)
+        lost = path.lost
+        path.take(backdrop_flow(frames, path.own, path.other), lost)
+        path.lost = lost
     return paths
 
 

@@ -17,8 +17,8 @@ from slowframe_builtin.motion.stray_paths import StrayPath, stray_paths
 from slowframe_builtin.motion.synthesis import Layers
 
 _MOVING_CELLS = 1  # a guess nearer than this to the backdrop's motion shows a mover standing still
-_GHOST_LEVELS = 100  # and one whose samples differ by this shows it half over the backdrop
-_SHOWN = (0.1, 0.45)  # the weight that a mover has in the blend: as a stray, and as none
+_GHOST_LEVELS = 130  # and one whose samples differ by this shows it half over the backdrop
+_SHOWN = (0.08, 0.35)  # the weight that a mover has in the blend: as a stray, and as none
 _LEAST_CELLS = 1
 _SOLID, _MOST_THICKENING = 1.3, 2  # make up for soft edges; and limit what crowding adds to them
 _ERASED = 0.98  # the rest keeps a place from having no weight at all
@@ -51,12 +51,20 @@ def with_strays(frames: Neighbourhood, evidence: Evidence, layers: Layers) -> La
 
 
 def _shown(evidence: Evidence, shares: np.ndarray, backdrop: np.ndarray) -> list[np.ndarray]:
-    """For each cell of the two frames: the weight with which the blend shows it in motion."""
+    """For each cell of the two frames: the weight with which the blend shows it in motion.
+
+    More is asked of the nearer frame, into which the blend must turn.
+    """
     speeds = np.array([length(velocity - backdrop) for velocity in evidence.guesses.velocities])
     moving = shares * (1 - np.exp(-np.square(speeds / _MOVING_CELLS)))
     moving *= np.exp(-np.square(evidence.errors / _GHOST_LEVELS))
-    sampled = (np.ascontiguousarray(evidence.offsets[:, s]) for s in (0, 1))
-    return [np.minimum(splatted(moving, offsets, offsets)[..., 2], 1) for offsets in sampled]
+
+    def of_side(s: int) -> np.ndarray:
+        offsets = np.ascontiguousarray(evidence.offsets[:, s])
+        asked = max(1, 2 - 2 * abs(evidence.guesses.sides[s].lag))
+        return np.minimum(splatted(moving, offsets, offsets)[..., 2], 1) / asked
+
+    return [of_side(0), of_side(1)]
 
 
 def _left_out(mask: np.ndarray, shown: np.ndarray) -> np.ndarray:
@@ -66,9 +74,12 @@ def _left_out(mask: np.ndarray, shown: np.ndarray) -> np.ndarray:
 def _drawn(stray: np.ndarray, path: StrayPath, gone: float) -> tuple[np.ndarray, np.ndarray]:
     """How much it covers of each place after `gone` of the gap, and the offset to its own frame.
 
-    It is whole through its own half of the gap. Unless its path is sure, it then fades.
+    It is whole through its own half of the gap, and then fades unless its path is sure. With no
+    path at all it fades from the start, or it would seem to stand still.
     """
     stray, way = stray * (1 + path.sure), gone * path.flow[None]
     offset, mass = arriving(stray[None], way, -way)
     cover = np.minimum(_SOLID * mass, _MOST_THICKENING * warped(stray, offset)).clip(0, 1)
-    return cover * np.maximum(warped(path.sure, offset), min(1, 2 * (1 - gone))), offset
+    pathless = mean_near(path.lost / (path.mask + 1e-6), path.mask, 1.5)
+    opacity = np.maximum(path.sure, np.minimum((2 - pathless) * (1 - gone), 1))
+    return cover * warped(opacity, offset), offset
