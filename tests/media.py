@@ -65,6 +65,15 @@ def write_video(
     return Path(path)
 
 
+def write_telecined(path, film, x264="tff=1"):
+    """With 2:3 pulldown."""
+    fields = np.repeat(np.arange(len(film)), [2, 3] * (len(film) // 2)).reshape(-1, 2)
+    woven = film[fields[:, 0]]
+    woven[:, 1::2] = film[fields[:, 1], 1::2]
+    options = {"crf": "4", "x264-params": x264}
+    return write_video(path, woven, "30000/1001", pix_fmt="yuv422p", options=options)
+
+
 def write_folder(folder, frames, name="{:03d}.png"):
     Path(folder).mkdir(parents=True, exist_ok=True)
     for index, frame in enumerate(frames):

@@ -1,12 +1,19 @@
 """What the eye follows is whole, and on its path, at every time in a gap."""
 
+import gc
+from fractions import Fraction
+
 import cv2
 import numpy as np
 import pytest
 
 import slowframe
 from media import pan, psnr, texture
+from slowframe.video.clip import Clip
+from slowframe_builtin.flow import Farneback
 from slowframe_builtin.methods.guided_module import Chooser
+from slowframe_builtin.motion.field import Effort, Pictures, Search
+from slowframe_builtin.motion.renderer import MotionRenderer
 
 SLOW = 4
 TIMES = np.arange(6 * SLOW + 1) / SLOW
@@ -76,6 +83,20 @@ def test_an_arm_that_folds_within_a_frame_keeps_its_mass(steps):
     folding = np.s_[3 * SLOW + 1 : 3 * SLOW + 3]
     solid = (shown[folding] > 0.7).sum(axis=(1, 2)) / covers[folding].sum(axis=(1, 2))
     assert solid == pytest.approx(1, abs=0.35)
+
+
+def test_strays_keep_no_earlier_frame_alive():
+    def alive():
+        gc.collect()
+        return sum(type(each) is Pictures for each in gc.get_objects())
+
+    covers = np.stack([ball(20 + 75 * (t % 3), 20 + 2 * t) for t in range(40)])
+    shot = Clip.from_array(np.uint8(GROUND + covers[..., None] * (235 - GROUND)))
+    renderer = MotionRenderer(Effort(10**5, [Search(Farneback(9))], thorough=False, movers=True))
+    before, frames = alive(), renderer.render(shot, [t + Fraction(1, 2) for t in range(39)])
+    for _ in range(36):
+        next(frames)
+    assert alive() - before < 20
 
 
 def test_what_shows_between_two_movers_is_not_drawn_over_them():

@@ -40,7 +40,7 @@ class Losses:
         self._holes: list[float] = [0]
         self._lost: set[int] = set()
         # The first packets were read ahead, so these complaints have no place.
-        self._unplaced = self._complained() and kind in ("ogg", *_PACKED)
+        self._unplaced = self._complained() and kind in ("ogg", "asf")
 
     def observe(self, packet: av.Packet, is_picture: bool) -> None:
         number = len(self._holes) - 1
@@ -105,10 +105,11 @@ class Losses:
                 return size < int.from_bytes(head.partition(_ASF_PROPERTIES)[2][24:32], "little")
             case "gif":
                 return b"\x00;" not in tail[-64:]
-            case "ogg":  # the last page says that it is
-                return not int.from_bytes(tail.rpartition(b"OggS\0")[2][:1]) & 4
+            case "ogg":
+                return _is_short(tail[tail.rfind(b"OggS\0") :])
             case "mov":  # after the last fragment, only a box of another kind may come
-                return b"mvex" in head and (self._ends_short or not _is_trailer(unread[4:]))
+                odd = not unread[4:].isalpha() and size - self._byte > _LEAST_HOLE_BYTES
+                return b"mvex" in head and (self._ends_short or odd or unread[4:] == b"moof")
             case "yuv4mpegpipe":
                 return len(unread) > len(b"FRAME\n")
         return False
@@ -119,5 +120,7 @@ class Losses:
         return found
 
 
-def _is_trailer(box: bytes) -> bool:
-    return not box or (box.isalpha() and box != b"moof")
+def _is_short(page: bytes) -> bool:
+    """Byte 26 of an Ogg page counts the lengths that follow it."""
+    count = sum(page[26:27])
+    return len(page) < 27 + count + sum(page[27 : 27 + count])

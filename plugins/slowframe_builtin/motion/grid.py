@@ -18,9 +18,14 @@ def blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.resize(cv2.GaussianBlur(small, (11, 11), 2), size)
 
 
+def share_near(part: np.ndarray, mask: np.ndarray, sigma: float) -> np.ndarray:
+    """How much of the mask around each place belongs to a part of it, and 0 far from it."""
+    return blurred(part, sigma) / (blurred(mask, sigma) + 1e-4)
+
+
 def mean_near(values: np.ndarray, mask: np.ndarray, sigma: float) -> np.ndarray:
-    """The mean of the values on the mask around each place, and 0 far from it."""
-    return blurred(values * mask, sigma) / (blurred(mask, sigma) + 1e-4)
+    """The mean of the values on the mask around each place."""
+    return share_near(values * mask, mask, sigma)
 
 
 def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:

@@ -62,18 +62,14 @@ def foreground(frames: Neighbourhood, own: int, other: int) -> np.ndarray:
     What shows for a moment between two movers is a mover too, but lies behind them.
     """
     across, before, beyond = backdrop_flow(frames, own, other), 2 * own - other, 2 * other - own
-    backdrop, unsteady = (
-        warped(frames.pictures[other].coarse, across),
-        np.zeros_like(across[..., 0]),
-    )
+    backdrop = warped(frames.pictures[other].coarse, across)
+    unsteady = np.zeros_like(across[..., 0])
     for start, end, way in ((own, before, 0), (other, beyond, across)):
         if end in frames.pictures:
             seen = warped(frames.pictures[end].coarse, way + backdrop_flow(frames, start, end))
             unsteady = np.maximum(unsteady, _beyond_range(backdrop, seen))
-    steady, movers = (
-        1 - ramp(blurred(unsteady, 1), *_STEADY_LEVELS),
-        plain_movers(frames, own, other),
-    )
+    steady = 1 - ramp(blurred(unsteady, 1), *_STEADY_LEVELS)
+    movers = plain_movers(frames, own, other)
     contrast = steady * movers * _moving_contrast(frames, own, other)
     mask = steady * movers * ramp(blurred(contrast, 1.5), *_BODY_LEVELS)
     outline = np.maximum(movers, resting(frames, own, other))

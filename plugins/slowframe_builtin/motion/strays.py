@@ -10,7 +10,7 @@ import numpy as np
 from slowframe.video.warp import warped
 from slowframe_builtin.motion.evidence import Evidence
 from slowframe_builtin.motion.field import Neighbourhood
-from slowframe_builtin.motion.grid import length, mean_near, ramp
+from slowframe_builtin.motion.grid import length, mean_near, ramp, share_near
 from slowframe_builtin.motion.movers import backdrop_flow, foreground
 from slowframe_builtin.motion.splat import arriving, splatted
 from slowframe_builtin.motion.stray_paths import StrayPath, stray_paths
@@ -80,6 +80,6 @@ def _drawn(stray: np.ndarray, path: StrayPath, gone: float) -> tuple[np.ndarray,
     stray, way = stray * (1 + path.sure), gone * path.flow[None]
     offset, mass = arriving(stray[None], way, -way)
     cover = np.minimum(_SOLID * mass, _MOST_THICKENING * warped(stray, offset)).clip(0, 1)
-    pathless = mean_near(path.lost / (path.mask + 1e-6), path.mask, 1.5)
+    pathless = share_near(path.lost, path.mask, 1.5)
     opacity = np.maximum(path.sure, np.minimum((2 - pathless) * (1 - gone), 1))
     return cover * warped(opacity, offset), offset

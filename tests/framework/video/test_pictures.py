@@ -8,7 +8,16 @@ import pytest
 import tifffile
 from PIL import Image
 
-from media import decoded, pan, psnr, read_folder, read_video, write_folder, write_video
+from media import (
+    decoded,
+    pan,
+    psnr,
+    read_folder,
+    read_video,
+    write_folder,
+    write_telecined,
+    write_video,
+)
 
 COLOUR = (200, 40, 60)
 
@@ -208,11 +217,7 @@ def test_crf_trades_size(slow, tmp_path):
 
 def test_telecined_film_gets_its_own_frames_back(slow):
     film = pan(3 * np.arange(16), (128, 96))
-    fields = np.repeat(np.arange(16), [2, 3] * 8).reshape(-1, 2)
-    woven = film[fields[:, 0]]
-    woven[:, 1::2] = film[fields[:, 1], 1::2]
-    options = {"crf": "4", "x264-params": "tff=1"}
-    write_video("in.mp4", woven, "30000/1001", pix_fmt="yuv422p", options=options)
+    write_telecined("in.mp4", film)
     assert slow("in.mp4", "out/", "slow=1").result["fps"] == pytest.approx(24000 / 1001)
     assert psnr(read_folder("out"), film) > 38
 

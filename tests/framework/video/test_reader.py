@@ -8,7 +8,17 @@ import numpy as np
 import pytest
 
 import slowframe
-from media import pan, psnr, read_folder, read_sound, read_video, tone, write_folder, write_video
+from media import (
+    pan,
+    psnr,
+    read_folder,
+    read_sound,
+    read_video,
+    tone,
+    write_folder,
+    write_telecined,
+    write_video,
+)
 from slowframe.progress import Progress
 from slowframe.video import decode
 from slowframe.video.reading import Reading
@@ -87,11 +97,7 @@ def test_one_pass_serves_copied_and_rendered_frames_when_the_rate_is_lowered(slo
 
 def test_telecined_film_is_sought_and_comes_out_as_from_its_start(slow, decoded_packets):
     film = pan(3 * np.arange(400), (128, 96))
-    fields = np.repeat(np.arange(400), [2, 3] * 200).reshape(-1, 2)
-    woven = film[fields[:, 0]]
-    woven[:, 1::2] = film[fields[:, 1], 1::2]
-    options = {"crf": "4", "x264-params": "tff=1:keyint=13"}
-    write_video("in.mkv", woven, "30000/1001", pix_fmt="yuv422p", options=options)
+    write_telecined("in.mkv", film, "tff=1:keyint=13")
     clip = open_source(Path("in.mkv"), Reading(), Progress()).clip
     assert len(clip) == 400
     for number in (391, 250, 121, 3):
