@@ -15,6 +15,7 @@ Complaints = list[tuple[int, str, str]]
 _CHECKED = ("matroska,webm", "ogg")  # their demuxers complain only of damage
 _PACKED = ("flv", "asf", "mxf", "nut", "rm")  # their packets follow one another with no filling
 _JUMP, _HOLE, _LEAST_HOLE_BYTES = 1.5, 1.5, 1024  # times the usual step, and the largest usual hole
+_WRAPPED = 1.03  # a packet's size in the file over its own, at most
 _NEAR_PACKETS = 2
 _ZEROED = re.compile(rb"\0\0\0[^\0\1]")  # in H.264 and HEVC, three zeros can only begin a unit
 _HEAD_BYTES = _TAIL_BYTES = 65536  # an Ogg page is no longer
@@ -36,6 +37,7 @@ class Losses:
         self._kind = kind = container.format.name
         self._chunks = [e.pos for e in stream.index_entries if e.size] if kind == "avi" else []
         self._chunk, self._byte, self._ends_short = 0, 0, False
+        self._reach, self._places = 0.0, set[int]()
         self._ends: dict[int, int] = {}
         self._holes: list[float] = [0]
         self._lost: set[int] = set()
@@ -53,7 +55,10 @@ class Losses:
             self._ends[packet.stream_index] = packet.pts + (packet.duration or 0)
         if packet.size and packet.pos:
             if self._byte and self._kind in _PACKED:
-                self._holes[-1] = max(self._holes[-1], packet.pos - self._byte)
+                self._holes[-1] = max(self._holes[-1], packet.pos - self._reach)
+            self._reach = max(self._reach, packet.pos + _WRAPPED * packet.size)
+            if self._kind == "asf":
+                self._places.add(packet.pos)
             self._byte = max(self._byte, packet.pos + packet.size)
             self._ends_short = packet.is_corrupt
         if not is_picture:
@@ -76,7 +81,9 @@ class Losses:
         usual = np.nan_to_num(self._holes, posinf=0)
         for around in near:
             usual[around] = 0
-        least = max(_HOLE * usual.max(), _LEAST_HOLE_BYTES)
+        # In ASF a place is that of a block, and a packet may begin anywhere in its own.
+        block = min(np.diff(sorted(self._places)), default=0)
+        least = max(_HOLE * usual.max(), 2 * block, _LEAST_HOLE_BYTES)
         found = [jump for jump, around in zip(jumps, near) if max(self._holes[around]) > least]
         return self._lost | {*found, *(jumps[:1] if self._unplaced else [])}
 

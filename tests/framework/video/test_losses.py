@@ -61,9 +61,11 @@ def test_no_file_is_silently_shortened(frames, kind):
     assert refused >= 3
 
 
+@pytest.mark.parametrize("side", [16, 96])
 @pytest.mark.parametrize("kind", STAMPED)
-def test_dropped_frames_and_pauses_are_no_damage(frames, kind):
-    steps = np.random.default_rng(0).choice([1, 2, 3, 50], COUNT, p=[0.75, 0.1, 0.1, 0.05])
+def test_dropped_frames_and_pauses_are_no_damage(frames, kind, side):
+    frames = np.ascontiguousarray(frames[:, :side, :side])
+    steps = np.random.default_rng(side).choice([1, 2, 3, 50], COUNT, p=[0.6, 0.25, 0.1, 0.05])
     ticks = (40 * (steps.cumsum() - steps[0])).tolist()
     sound = {} if kind == "wmv" else {"sound": tone(ticks[-1] / 1000)}
     assert count(write_video(f"in.{kind}", frames, ticks=ticks, **sound, **KINDS[kind])) == COUNT
