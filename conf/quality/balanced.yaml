@@ -1,5 +1,5 @@
 name: balanced
-steps: 400
+steps: 320
 lessons: 16
 staged: 24
 
