@@ -1,27 +1,17 @@
 name: balanced
-steps: 320
-lessons: 16
-staged: 24
 
-# For method=guided. Motion is found at about `pixels`; `half` searches at half that size again.
-# `thorough` adds two guesses, and compares all of them at the larger size.
-# `movers` follows the small, fast things that flow loses.
-# `second_scale` makes each frame again with that many times the width, and merges the two.
+# The fit of method=guided.
+steps: 60
+lessons: 12
+staged: 6
+
+# Motion is found at about `pixels`, and `flow` is its first estimate, at half that width.
 guided:
   pixels: 100000
-  thorough: true
-  movers: true
-  second_scale: null
-  searches:
-    - flow: ${flow}
-    - flow: {name: dis, patch: 4, stride: 3, finest: 0, refinement: 0, smoothness: 10, normalize: false}
-      half: true
+  flow: ${flow}
 
-# For method=flow.
+# For method=flow. `matching` adds the candidates that method=guided has.
 unfitted:
   pixels: 90000
-  thorough: false
-  movers: false
-  searches:
-    - flow: ${flow}
-      half: true
+  flow: ${flow}
+  matching: false

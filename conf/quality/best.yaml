@@ -2,11 +2,14 @@ defaults:
   - balanced
   - _self_
 
-# A longer fit, a wider network and further searches gain next to nothing.
 name: best
-lessons: 32
+steps: 200
+lessons: 24
+staged: 16
 
 guided:
-  second_scale: 1.67
+  pixels: 230000
 
-unfitted: ${quality.guided}
+unfitted:
+  pixels: 100000
+  matching: true

@@ -15,7 +15,7 @@ from slowframe.config.composed import Config
 from slowframe.errors import SlowframeWarning
 from slowframe.evaluation.result import Evaluation
 from slowframe.jobs.job import Job
-from slowframe.jobs.process import rare_collections
+from slowframe.process import rare_collections
 from slowframe.run import Run
 from slowframe.templates.result import Template
 from slowframe.video.arrays import FrameArray, as_numpy, like

@@ -1,7 +1,8 @@
 """Fitted weights on disk: a folder with `fit.json` and one `.npz` of plain arrays for each fit.
 
 Version 2 of the format names the optimiser, leaves out the trainer, and names a DeepLLE window by
-all of its planes. A network whose shape changed migrates its weights in `ClipModule.migrated`.
+all of its planes. In version 3, `guided` corrects a prior. A method whose options changed migrates
+them in its `migrated`, and a network whose shape changed does so in `ClipModule.migrated`.
 """
 
 import json
@@ -16,7 +17,7 @@ import numpy as np
 
 from slowframe.errors import BadInput
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "fit.json"
 Weights = Mapping[str, np.ndarray]
 
@@ -28,7 +29,7 @@ class SavedFit:
     folder: Path
     format_version: int
     method: dict[str, Any]
-    """The method's option, which rebuilds the networks, in the form of the current version."""
+    """The method's option, which rebuilds the networks."""
 
     @classmethod
     def read(cls, folder: Path) -> "SavedFit":

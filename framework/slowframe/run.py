@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class HeldOutScore:
-    """The PSNR on training samples that a fit never saw, without the network and with it."""
+    """The PSNR on frames that a fit never saw, without the fitted network and with it."""
 
     unfitted_psnr: float
     fitted_psnr: float

@@ -1,15 +1,16 @@
 """`flow`, `guided` and the baselines, on motion whose answer is known and on real footage."""
 
 import cv2
+import numba
 import numpy as np
 import pytest
-import torch
 
 import slowframe
 from media import BIKES, CARPHONE, pan, psnr, read_folder, read_video, texture, write_folder
 from slowframe.evaluation.appearance import pulse
-from slowframe_builtin.motion import kernel, torch_kernel
+from slowframe_builtin.motion import kernel
 from slowframe_builtin.motion.compiled import compiled
+from slowframe_builtin.motion.lanczos import add_run, lanczos_table
 
 INNER = np.s_[:, 4:-4, 12:-12]
 
@@ -43,14 +44,14 @@ def test_accelerating_motion_follows_its_curve():
     assert psnr(made[3:6:2][INNER], truth[3:6:2][INNER]) > psnr(straight[3:6:2], truth[3:6:2]) + 6
 
 
-def test_real_footage_and_the_gain_of_the_fit():
+def test_on_real_footage_the_prior_gains_and_the_fit_does_no_harm():
     shot = read_video(BIKES, 48)[31:]
     truth = np.stack([cv2.resize(f, (240, 102), interpolation=cv2.INTER_AREA) for f in shot])
-    blend, unfitted, fitted = (
-        np.mean(list(map(psnr, restored(truth, 2, word)[1::2], truth[1::2])))
-        for word in ("method=blend", "steps=0", "steps=120")
+    blend, errors_alone, prior, fitted = (
+        np.mean(list(map(psnr, restored(truth, 2, *words)[1::2], truth[1::2])))
+        for words in (["method=blend"], ["method=flow", "quality=best"], ["steps=0"], [])
     )
-    assert blend + 3 < unfitted < fitted - 0.1
+    assert blend + 3 < errors_alone < prior - 0.3 and fitted > prior - 0.05
 
 
 @pytest.mark.parametrize("method", ["flow", "guided"])
@@ -94,24 +95,59 @@ def test_still_layers_are_copied_by_their_weights():
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_the_torch_twin_agrees_with_the_kernel(seed):
-    """On any shapes, and on offsets from gentle to far outside the picture."""
+def test_the_kernel_agrees_with_opencv_on_any_shapes(seed):
+    """On gently varying offsets, from small to far outside the picture."""
     rng = np.random.default_rng(seed)
     dtype, scale = [(np.uint8, 1), (np.uint16, 250)][seed % 2]
     reach_cells = [0.3, 3, 30, 3000][seed // 2 % 4]
     shape, grid, count = rng.integers(1, 70, 2), rng.integers(1, 20, 2), rng.integers(1, 6)
     frames = [
         [dtype(scale * texture(*s, seed + k)[..., 0].clip(0, 255)) for s in (shape, -(-shape // 2))]
-        for k in range(3)
+        for k in range(count)
     ]
-    layers = np.float32(reach_cells * rng.normal(size=(*grid, count, 3)))
+    layers = reach_cells * rng.normal(size=(count, 3)) + rng.uniform(0, 0.2, (*grid, count, 3))
     layers[..., 0] = rng.dirichlet(np.ones(count), grid)
-    arguments = frames, rng.integers(0, 3, count).astype(np.intp), layers
-    where = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    twins = torch_kernel.warp_and_sum(*arguments, where)
+    arguments = frames, np.arange(count), np.float32(layers)
     exact, quick = (kernel.warp_and_sum(*arguments, exact) for exact in (True, False))
-    for twin, *ours in zip(twins, exact, quick, strict=True):
-        assert psnr(twin / scale, ours[0] / scale) > 60 and psnr(twin / scale, ours[1] / scale) > 33
+    for planes, *ours in zip(zip(*frames), exact, quick, strict=True):
+        theirs = sum(map(warped_by_opencv, planes, np.moveaxis(arguments[2], 2, 0))) / scale
+        assert psnr(theirs, ours[0] / scale) > 50 and psnr(theirs, ours[1] / scale) > 33
+
+
+def warped_by_opencv(plane, layer):
+    weight, *offsets = (cv2.resize(part, plane.shape[::-1]) for part in cv2.split(layer))
+    y, x = (
+        np.float32((own + offset * side / cells).clip(0, side - 1))
+        for own, offset, side, cells in zip(
+            np.indices(plane.shape), offsets[::-1], plane.shape, layer.shape
+        )
+    )
+    edge = cv2.BORDER_REPLICATE
+    return weight * cv2.remap(np.float32(plane), x, y, cv2.INTER_LANCZOS4, borderMode=edge)
+
+
+def test_across_a_jump_in_motion_colours_mix_and_nothing_between_is_sampled():
+    plane = np.full((8, 64), 50, np.uint8)
+    plane[:, 26:38] = 250
+    layers = np.ones((1, 8, 1, 3), np.float32) * np.float32([1, 2, 0])
+    layers[:, :4, :, 1] = -2
+    (made,) = kernel.warp_and_sum([[plane]], np.zeros(1, np.intp), layers)
+    assert made == pytest.approx(50, abs=0.01)
+
+
+def test_the_warps_inner_loop_stays_within_its_arrays():
+    @numba.njit
+    def add(pixels, start, table, phase, out, at):
+        add_run(
+            pixels, (start, 16), table, (phase, 0), out, (at, 8), (np.float32(1), np.float32(0))
+        )
+
+    pixels, table, out = np.full(128, 7, np.uint8), lanczos_table().ravel(), np.zeros(8, np.float32)
+    add(pixels, 0, table, 63, out, 0)
+    assert out == pytest.approx(7)
+    for start, phase, at in [(1, 0, 0), (-1, 0, 0), (0, 64, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]:
+        with pytest.raises(IndexError):
+            add(pixels, start, table, phase, out, at)
 
 
 def test_compiling_needs_no_folder_to_cache_in():

@@ -11,8 +11,7 @@ import slowframe
 from media import pan, psnr, texture
 from slowframe.video.clip import Clip
 from slowframe_builtin.flow import Farneback
-from slowframe_builtin.methods.guided_module import Chooser
-from slowframe_builtin.motion.field import Effort, Pictures, Search
+from slowframe_builtin.motion.field import Effort, Pictures
 from slowframe_builtin.motion.renderer import MotionRenderer
 
 SLOW = 4
@@ -73,7 +72,7 @@ def test_a_mover_is_on_its_path(cover, steps):
     ],
     ids=["leaves", "enters", "stops", "starts", "very fast"],
 )
-def test_a_ball_that_no_guess_follows_is_on_its_path(cover, steps):
+def test_a_ball_that_flow_cannot_follow_is_on_its_path(cover, steps):
     assert least_presence(cover, steps) > 0.8
 
 
@@ -85,14 +84,14 @@ def test_an_arm_that_folds_within_a_frame_keeps_its_mass(steps):
     assert solid == pytest.approx(1, abs=0.35)
 
 
-def test_strays_keep_no_earlier_frame_alive():
+def test_rendering_keeps_no_earlier_frame_alive():
     def alive():
         gc.collect()
         return sum(type(each) is Pictures for each in gc.get_objects())
 
     covers = np.stack([ball(20 + 75 * (t % 3), 20 + 2 * t) for t in range(40)])
     shot = Clip.from_array(np.uint8(GROUND + covers[..., None] * (235 - GROUND)))
-    renderer = MotionRenderer(Effort(10**5, [Search(Farneback(9))], thorough=False, movers=True))
+    renderer = MotionRenderer(Effort(10**5, Farneback(9), matching=True))
     before, frames = alive(), renderer.render(shot, [t + Fraction(1, 2) for t in range(39)])
     for _ in range(36):
         next(frames)
@@ -135,31 +134,56 @@ def test_a_hot_pixel_stays_where_it_is(speed):
     assert psnr(made, clean) > 48
 
 
-def test_no_held_out_frame_is_trained_on_at_any_size(monkeypatch):
-    """Each frame has a colour of its own, by which its samples are known."""
-    seen = {"train": set(), "score": set()}
-    train_on, errors = Chooser.train_on, Chooser.errors
-
-    def training(self, real, synthetic):
-        seen["train"] |= {round(sample.truth[2].mean()) for sample in real}
-        train_on(self, real, synthetic)
-
-    def scoring(self, sample, strength):
-        seen["score"].add(round(sample.truth[2].mean()))
-        return errors(self, sample, strength)
-
-    monkeypatch.setattr(Chooser, "train_on", training)
-    monkeypatch.setattr(Chooser, "errors", scoring)
-    frames = pan(18)
-    frames[..., 2] = 100 + 3 * np.arange(18)[:, None, None]
-    slowframe.interpolate(frames, overrides=["steps=1"])
-    assert len(seen["score"]) == 2 and len(seen["train"]) == 14
-    assert not seen["score"] & seen["train"]
+def test_the_best_quality_follows_what_is_too_fine_for_the_default():
+    """Bands that slide past one another, each only a few cells of the default's grid high."""
+    bands = [pan(40 + (-1) ** k * 4 * TIMES[:9], (640, 12), seed=k) for k in range(30)]
+    truth = np.concatenate(bands, axis=1)
+    usual, best = (
+        psnr(restored(truth, f"quality={name}", "steps=0"), truth) for name in ("balanced", "best")
+    )
+    assert best > usual + 2
 
 
-def test_a_second_scale_follows_what_is_too_fine_for_the_first():
-    """Bands that slide past one another, each only a few cells of the first grid high."""
-    bands = [pan(40 + (-1) ** k * 4 * TIMES, (256, 10), seed=k) for k in range(16)]
-    truth, words = np.concatenate(bands, axis=1), ["steps=0", "quality.guided.pixels=10000"]
-    one, two = (psnr(restored(truth, f"quality={q}", *words), truth) for q in ("balanced", "best"))
-    assert two > one + 2
+@pytest.mark.parametrize(("radius", "width", "speed"), [(50, 4, 16), (36, 3.5, 11), (44, 5, 22)])
+def test_a_ring_that_the_camera_follows_stays_whole(radius, width, speed):
+    distances = np.stack([np.hypot(X - 96 - 1.2 * t, Y - 62 + 0.7 * t) for t in TIMES])
+    covers = (width / 2 + 0.5 - abs(distances - radius)).clip(0, 1)
+    road = 60 + 0.6 * pan(speed * TIMES, (200, 120), seed=radius)
+    made = restored(np.uint8(road + covers[..., None] * (20 - road)), "steps=0")[..., 1]
+    assert min((frame[cover > 0.9] < 55).mean() for frame, cover in zip(made, covers)) > 0.9
+
+
+@pytest.mark.parametrize(("spacing", "step"), [(19, (27, 11)), (31, (24, -9)), (26, (30, 4))])
+def test_a_blurred_ball_takes_no_lines_with_it(spacing, step):
+    court = GROUND.copy()
+    court[:, 5::spacing] = court[58:61] = 190
+    exposures = TIMES[:, None] + np.linspace(-0.15, 0.15, 7)
+    covers = np.array(
+        [[ball(100 + step[0] * (t - 3), 60 + step[1] * (t - 3)) for t in e] for e in exposures]
+    ).mean(1)
+    truth = np.uint8(court + covers[..., None] * (250 - court))
+    wrong = (abs(restored(truth, "steps=0").astype(int) - truth)[..., 1] > 40) & (covers == 0)
+    assert wrong.sum(axis=(1, 2)).mean() < 8
+
+
+@pytest.mark.parametrize(("spacing", "speed"), [(10, 8), (12, 8), (14, 12), (9, -8)])
+def test_a_repeating_pattern_moves_with_its_wall(spacing, speed):
+    wall = texture(96, 280).clip(0, 255)
+    y, x = np.mgrid[:60, :120]
+    wall[18:78, 80:200] = (130 + 90 * np.tanh(3 * np.sin(2 * np.pi * x / spacing)) * (y % 15 < 9))[
+        ..., None
+    ]
+    starts = np.int32(60 + speed * (TIMES[: 4 * SLOW + 1] - 2))
+    truth = np.uint8([wall[:, start : start + 160] for start in starts])
+    assert min(map(psnr, restored(truth, "steps=0")[..., 14:-14, :], truth[..., 14:-14, :])) > 30
+
+
+def test_scrolling_text_is_whole_at_the_pictures_edge():
+    page = np.full((400, 200, 3), 15, np.uint8)
+    for line in range(1, 22):
+        cv2.putText(
+            page, f"Credit {line * 7919} of us", (6, 18 * line), 0, 0.5, (240,) * 3, 1, cv2.LINE_AA
+        )
+    truth = np.stack([page[top : top + 120] for top in np.int32(40 + 12 * TIMES)])
+    edges = np.s_[:, [*range(12), *range(-12, 0)]]
+    assert psnr(restored(truth, "steps=0")[edges], truth[edges]) > 35

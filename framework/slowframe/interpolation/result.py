@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from slowframe.interpolation.doubt import FrameLog, FrameRecord
+from slowframe.interpolation.frame_log import FrameLog, FrameRecord
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,9 @@ class Interpolation:
     cuts_s: list[Fraction]
     repeats: list[int]
     """The input frames that repeated the one before, and were made anew."""
-    log: FrameLog
-    doubtful: list[FrameRecord]
+    log: FrameLog | None = None
+    """Frames that are returned in memory have none."""
+    doubtful: list[FrameRecord] = field(default_factory=list)
     """The made frames that are least likely to be true, the worst first."""
     resumed_at_frame: int = 0
     output: Path | None = None

@@ -33,7 +33,7 @@ Rows = Iterator[dict[str, Any]]
 _DEFAULT_INPUT = "synthetic:demo"
 _OWN_KEYS = ("task", "input", "suite")
 _SEEDS = 32  # of each kind, for over 500 recordings in all
-_LEAST_PARITY_DB = 40  # devices round differently, but a fault in a twin costs far more than this
+_LEAST_PARITY_DB = 40  # devices round differently, but a fault costs far more than this
 
 
 class BenchmarkSettings(InputSettings, frozen=True):

@@ -17,7 +17,7 @@ from omegaconf import DictConfig, open_dict
 from slowframe.config.compose import CONFIG_NAME, config_loader, quoted
 from slowframe.errors import SlowframeError
 from slowframe.jobs.job import in_words
-from slowframe.jobs.process import tune_process
+from slowframe.process import tune_process
 
 
 def launch_jobs(hydra: HydraConf, folder: Path, jobs: Sequence[Callable[[], None]]) -> list[str]:

@@ -23,7 +23,7 @@ from slowframe.jobs import TASKS
 from slowframe.jobs.job import Job, explanation, in_words
 from slowframe.jobs.launching import launch_jobs
 from slowframe.jobs.loggers import LoggerOption, start_tracker
-from slowframe.jobs.process import tune_process
+from slowframe.process import tune_process
 from slowframe.registry import registry
 from slowframe.reporting.console import ConsoleRun
 from slowframe.reporting.fit import describe_fit

@@ -1,17 +1,23 @@
 """The report's account of doubt: frames.csv, a timeline, and the worst places at full size."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from slowframe.interpolation.doubt import HIGH_DOUBT, FrameLog, FrameRecord
+from slowframe.bounds import Region
+from slowframe.interpolation.doubt import HIGH_DOUBT, Judged
+from slowframe.interpolation.frame_log import NEIGHBOURING_GAPS, FrameLog, FrameRecord, gap_of
+from slowframe.interpolation.plan import Plan
 from slowframe.reporting.plots import png
 from slowframe.reporting.report import Report, Spreadsheet
+from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame
 from slowframe.video.timing import clock_time
 
+SHOWN_PLACES = 3
 _BOX_COLUMNS = ("x", "y", "width", "height")
 _COLUMNS = ("frame", "source_time_s", "origin", "doubt", *_BOX_COLUMNS)
 _WIDTH, _HEIGHT, _LEFT, _FOOT, _TICKS = 1100, 150, 44, 24, 8
@@ -19,27 +25,42 @@ _GUTTER_PX = 4
 
 
 class CloseUps:
-    """Keeps some output frames' doubtful places, each between its two source frames."""
+    """The doubtful places of the worst frames so far, each between its two source frames."""
 
-    def __init__(self, log: FrameLog, wanted: Sequence[FrameRecord]) -> None:
-        self._log, self._boxes = log, {record.frame: record.box for record in wanted}
-        self.pictures: dict[int, np.ndarray] = {}
+    def __init__(self, plan: Plan, shots: Sequence[Clip]) -> None:
+        self._plan, self._shots = plan, shots
+        self._worst: dict[tuple[int, int], tuple[float, int, list[Frame]]] = {}
+        """By gap: the doubt and the number of its worst frame, and the three parts."""
 
-    def unseen(self) -> list[int]:
-        return sorted(self._boxes.keys() - self.pictures.keys())
+    def tap(self, frames: Iterable[Judged]) -> Iterator[Judged]:
+        for number, frame, doubt in frames:
+            if doubt:
+                gap = gap_of(number, self._plan, self._shots)
+                rival = gap if gap in self._worst else self._least_doubtful()
+                if rival is None or doubt.value > self._worst[rival][0]:
+                    self._worst.pop(rival or gap, None)
+                    self._worst[gap] = doubt.value, number, self._parts(number, frame, doubt.box)
+            yield number, frame, doubt
 
-    def tap(self, frames: Iterable[Frame], numbers: Iterable[int]) -> Iterator[Frame]:
-        """Pass through the output frames of these numbers."""
-        for frame, number in zip(frames, numbers):
-            if box := self._boxes.get(number):
-                x, y, width, height = box
-                shot = self._log.shots[self._log.plan.step(number).shot]
-                position, _ = shot.locate(frame.time_s)
-                three = shot[position], frame, shot[position + 1]
-                parts = [shot.picture(each)[y : y + height, x : x + width] for each in three]
-                gutter = np.ones((height, _GUTTER_PX, 3), np.float32)
-                self.pictures[number] = np.hstack([parts[0], gutter, parts[1], gutter, parts[2]])
-            yield frame
+    def of(self, record: FrameRecord, render: Callable[[int], Frame]) -> np.ndarray:
+        """Float RGB. `render` makes a frame that did not pass the tap."""
+        assert record.box
+        kept = {number: parts for _, number, parts in self._worst.values()}.get(record.frame)
+        parts = kept or self._parts(record.frame, render(record.frame), record.box)
+        before, made, after = map(self._shots[0].picture, parts)
+        gutter = np.ones((len(made), _GUTTER_PX, 3), np.float32)
+        return np.hstack([before, gutter, made, gutter, after])
+
+    def _least_doubtful(self) -> tuple[int, int] | None:
+        """The gap to give up, once enough are kept that each place can rule out its neighbours."""
+        if len(self._worst) < SHOWN_PLACES * (2 * NEIGHBOURING_GAPS + 1):
+            return None
+        return min(self._worst, key=lambda gap: self._worst[gap][0])
+
+    def _parts(self, number: int, frame: Frame, box: Region) -> list[Frame]:
+        shot, position = gap_of(number, self._plan, self._shots)
+        three = self._shots[shot][position], frame, self._shots[shot][position + 1]
+        return [each.cropped(*box) for each in three]
 
 
 def describe_doubt(
@@ -62,7 +83,12 @@ def describe_doubt(
             report.picture(key, title, png(picture), caption, wide=True, full_size=True)
     if bad_s := sorted(r.source_time_s for r in worst if r.doubt > HIGH_DOUBT):
         times = ", ".join(map(clock_time, bad_s))
-        report.lines.append(f"Check the new frames at {times} of the input; the report shows them.")
+        high = takewhile(lambda record: record.doubt > HIGH_DOUBT, log.most_doubtful())
+        more = sum(1 for _ in high) - len(bad_s)
+        report.lines.append(
+            f"Check the new frames at {times} of the input; the report shows them."
+            + f" Its timeline marks {more} more such places." * (more > 0)
+        )
 
 
 def _row(record: FrameRecord) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def describe_fit(run: Run, report: Report) -> None:
             fits = np.split(points, np.flatnonzero(np.diff(points[:, 0]) <= 0) + 1)
             report.picture(f"{key}_curve", title, _curves(fits[:_MOST_FITS], label))
     if summary.held_out:
-        caption = "Source frames that the fit never saw, restored from their two neighbours."
+        caption = "Source frames that the fit never saw, restored from their neighbours."
         report.table("fit/held_out", "Held-out score", [asdict(summary.held_out)], caption)
 
 

@@ -16,7 +16,8 @@ def describe(result: Interpolation, report: Report) -> None:
         f"Cuts held: {len(result.cuts)}. Repeats remade: {len(result.repeats)}.",
         f"Output: {result.output}",
     ]
-    describe_doubt(result.log, result.doubtful, result.close_ups, report)
+    if result.log:
+        describe_doubt(result.log, result.doubtful, result.close_ups, report)
     if pictures := result.preview:
         caption = f"Source on the left, result on the right; {len(pictures)} frames."
         add_video(report, "interpolate/preview", "Source and result", pictures, result.fps, caption)

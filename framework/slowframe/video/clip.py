@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+import cv2
 import numpy as np
 
-from slowframe.video.frame import Frame, PixelFormat, despeckled
+from slowframe.video.frame import Frame, PixelFormat, despeckled, resized
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,3 +94,13 @@ class Clip:
         if (low, high) == (0, 1):
             return frame.rgb(size)
         return (despeckled(frame).rgb(size) - np.float32(low)) / np.float32(high - low)
+
+    def luma(self, frame: Frame, size: tuple[int, int] | None = None) -> np.ndarray:
+        """Uint8 luma, grey or green of one of this clip's frames, stretched as `picture` is."""
+        plane, (low, high) = frame.planes[1 if frame.format.model == "rgb" else 0], self.levels
+        if frame.format.bits > 8:
+            gain = 255 / frame.format.peak / (high - low)
+            plane = cv2.addWeighted(
+                plane, gain, plane, 0, -255 * low / (high - low), dtype=cv2.CV_8U
+            )
+        return resized(plane, size or frame.size)

@@ -15,7 +15,7 @@ from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, PixelFormat, despeckled
 from slowframe.video.sound import Sound
 
-_CACHED_FRAMES = WORKERS + 10  # renderers read this far ahead of the frames that are copied
+_CACHED_FRAMES = 2 * WORKERS + 10  # renderers read this far ahead of the frames that are written
 _NARROW_RANGE = 0.5  # 16-bit pictures that leave their top bit unused are stretched for analysis
 Observer = Callable[[Frame], object]
 

@@ -42,14 +42,9 @@ class _Pictures:
 
 
 def open_source(
-    given: Footage, reading: Reading, progress: Progress, *observers: Observer
+    given: Footage, reading: Reading, progress: Progress, observe: Observer = lambda frame: None
 ) -> Source:
-    """Open a file, folder, array or scene. `observers` see each frame, to save decoding again."""
-
-    def observe(frame: Frame) -> None:
-        for observer in observers:
-            observer(frame)
-
+    """Open a file, folder, array or scene. `observe` sees each frame, to save decoding again."""
     if isinstance(given, FrameArray):
         pictures = _Pictures(given.pixels, len(given), "the array", counts=not given.floats)
     elif isinstance(given, Scene):

@@ -1,1 +1,4 @@
-"""Motion compensation, which several methods share. Only `torch_kernel` imports torch."""
+"""Motion compensation, which several methods share. Nothing here imports torch.
+
+frames → motion of each pair → candidates → errors → weights → merged paths → warp
+"""

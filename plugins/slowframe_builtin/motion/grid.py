@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from slowframe.video.frame import resized
-from slowframe.video.warp import flow_for, pixel_grid, warped
+from slowframe.video.warp import pixel_grid, warped
 
 _MEAN_RGB = np.array([[1, 1, 1, 0]], np.float32) / 3
 
@@ -16,16 +16,6 @@ def blurred(picture: np.ndarray, sigma: float) -> np.ndarray:
     size = picture.shape[1::-1]
     small = resized(picture, tuple(max(2, round(side * 2 / sigma)) for side in size))
     return cv2.resize(cv2.GaussianBlur(small, (11, 11), 2), size)
-
-
-def share_near(part: np.ndarray, mask: np.ndarray, sigma: float) -> np.ndarray:
-    """How much of the mask around each place belongs to a part of it, and 0 far from it."""
-    return blurred(part, sigma) / (blurred(mask, sigma) + 1e-4)
-
-
-def mean_near(values: np.ndarray, mask: np.ndarray, sigma: float) -> np.ndarray:
-    """The mean of the values on the mask around each place."""
-    return share_near(values * mask, mask, sigma)
 
 
 def ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
@@ -67,11 +57,11 @@ def mean_of_colours(picture: np.ndarray) -> np.ndarray:
     return cv2.transform(np.float32(picture), _MEAN_RGB)
 
 
-def difference(first: np.ndarray, second: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """The mean absolute difference of two RGBA pictures in levels, at `size`."""
-    return mean_of_colours(resized(cv2.absdiff(first, second), size))
+def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The mean absolute difference of two RGBA pictures, in levels."""
+    return mean_of_colours(cv2.absdiff(first, second))
 
 
-def warping_error(own: np.ndarray, other: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """The `difference` of a picture from where a flow leads in another, at the flow's size."""
-    return difference(own, warped(other, flow_for(flow, own.shape)), flow.shape[1::-1])
+def carried(flow: np.ndarray, gone: float) -> np.ndarray:
+    """The flow of whatever has come `gone` of its way to each place, by two fixed-point steps."""
+    return warped(flow, -gone * warped(flow, -gone * flow))

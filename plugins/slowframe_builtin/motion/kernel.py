@@ -1,20 +1,18 @@
-"""The compiled sum of warped planes. `torch_kernel.py` is its twin in torch."""
+"""The compiled sum of warped planes."""
 
 from collections.abc import Sequence
 
 import cv2
-import numba
 import numpy as np
 
-from slowframe_builtin.motion.compiled import compiled
+from slowframe_builtin.motion.compiled import compiled, f32, helper, i64, unsigned
 from slowframe_builtin.motion.lanczos import LONGEST_RUN, PHASES, TAPS, add_run, lanczos_table
 
 _TABLE = lanczos_table().ravel()
-_MERGE_CELLS, _RUN_SLACK_CELLS = 0.12, 0.1
-_NEGLIGIBLE_SHARE, _NEGLIGIBLE = 0.08, 0.01  # of its source frame's weight, and of all
+_JOINED_CELLS = 0.45  # neighbouring cells' offsets that differ by less belong to one surface
+_RUN_SLACK_CELLS = 0.1  # pixels in a row whose offsets differ by less share one
 _STILL_PX = 0.1  # the two sides' errors from taking less for none are opposite, and cancel
 _MARGIN = LONGEST_RUN + TAPS
-# `_nrt=False` below turns off the counting of references to arrays, a third of the time.
 
 
 def warp_and_sum(
@@ -26,9 +24,8 @@ def warp_and_sum(
     """For each plane, in float32: the sum over layers of weight(x) · frames[source](x + offset(x)).
 
     `layers` is (h, w, L, 3), holding the weight and the offset in cells on a grid over the picture;
-    both are interpolated bilinearly. Unless `exact`, layers that nearly coincide are sampled once,
-    negligible ones not at all, and still ones are copied. Neighbouring pixels that move alike then
-    share one offset.
+    both are interpolated bilinearly within a surface. Unless `exact`, still layers are copied, and
+    neighbouring pixels that move alike share one offset.
     """
     shapes = np.array([plane.shape for plane in frames[0]], np.intp)
     sizes = (shapes + 2 * _MARGIN).prod(axis=1)
@@ -49,86 +46,56 @@ def warp_and_sum(
     return [plane[:height, :width] for plane, (height, width) in zip(padded(out), shapes)]
 
 
-@numba.njit(fastmath=True, error_model="numpy", _nrt=False)
+@helper
 def _gather(
     layers: np.ndarray,
     sources: np.ndarray,
     row: int,
-    merge: float,
     kept: np.ndarray,
     kept_sources: np.ndarray,
     used: np.ndarray,
-    totals: np.ndarray,
 ) -> None:
-    """For each cell below a row of the grid, keep the corners of the layers that matter.
+    """For each square between four cells below a row of the grid, join the corners' layers.
 
-    Each source frame keeps its weight, or a fade would lose its pace.
+    Layers of one source whose offsets are near become one, which is interpolated over the square.
+    At a corner that lacks it, it has no weight. So across a jump in motion, colours are mixed and
+    the picture is not stretched.
     """
     rows, columns, count, _ = layers.shape
     ys = max(row, 0), min(row + 1, rows - 1)
-    share = min(_NEGLIGIBLE_SHARE, 1.5 / count)  # so that each source keeps some layer
-    for cell in range(columns + 1):
-        xs, new = (max(cell - 1, 0), min(cell, columns - 1)), 0
-        for source in range(len(totals)):
-            for corner in range(4):
-                totals[source, corner, 0] = 0
-                totals[source, corner, 1] = 0
-        for layer in range(count):
-            for corner in range(4):
-                weight = layers[ys[corner >> 1], xs[corner & 1], layer, 0]
-                totals[sources[layer], corner, 0] += weight
-        for layer in range(count):
-            matters = merge == 0
-            for corner in range(4):
-                least = max(share * abs(totals[sources[layer], corner, 0]), _NEGLIGIBLE)
-                matters |= abs(layers[ys[corner >> 1], xs[corner & 1], layer, 0]) > least
-            if not matters:
-                continue
-            for corner in range(4):
-                for part in range(3):
-                    kept[cell, new, corner, part] = layers[
-                        ys[corner >> 1], xs[corner & 1], layer, part
-                    ]
-            kept_sources[cell, new] = sources[layer]
-            for old in range(new):
-                if kept_sources[cell, old] == sources[layer] and _merged(
-                    kept, cell, old, new, merge
-                ):
-                    break
-            else:
-                new += 1
-        used[cell] = new
-        for corner in range(4):  # what was dropped goes to the rest
-            total = np.float32(0)
-            for layer in range(new):
-                totals[kept_sources[cell, layer], corner, 1] += kept[cell, layer, corner, 0]
-            for layer in range(new):
-                source = kept_sources[cell, layer]
-                left = totals[source, corner, 1]
-                if abs(left) > _NEGLIGIBLE:
-                    kept[cell, layer, corner, 0] *= totals[source, corner, 0] / left
-                total += kept[cell, layer, corner, 0]
-            for layer in range(new):
-                kept[cell, layer, corner, 0] /= total
-
-
-@numba.njit(inline="always", fastmath=True, error_model="numpy")
-def _merged(kept: np.ndarray, cell: int, old: int, new: int, merge: float) -> bool:
-    """Fold the new layer into the old one, if their offsets are within `merge` at every corner."""
-    apart = np.float32(0)
-    for corner in range(4):
-        for part in range(1, 3):
-            apart = max(apart, abs(kept[cell, old, corner, part] - kept[cell, new, corner, part]))
-    if apart >= merge:
-        return False
-    for corner in range(4):
-        weight = kept[cell, new, corner, 0]
-        share = abs(weight) / (abs(weight) + abs(kept[cell, old, corner, 0]) + np.float32(1e-12))
-        kept[cell, old, corner, 0] += weight
-        for part in range(1, 3):
-            change = kept[cell, new, corner, part] - kept[cell, old, corner, part]
-            kept[cell, old, corner, part] += share * change
-    return True
+    for square in range(columns + 1):
+        xs, joined = (max(square - 1, 0), min(square, columns - 1)), 0
+        for corner in range(4):
+            y, x = unsigned(ys[corner >> 1]), unsigned(xs[corner & 1])
+            for layer in range(count):
+                weight, dx, dy = (
+                    layers[y, x, layer, 0],
+                    layers[y, x, layer, 1],
+                    layers[y, x, layer, 2],
+                )
+                if weight == 0:
+                    continue
+                nearest, least = joined, f32(_JOINED_CELLS)
+                for old in range(joined):
+                    if (
+                        kept_sources[square, old] == sources[layer]
+                        and kept[square, old, corner, 0] == 0
+                    ):
+                        apart = max(
+                            abs(kept[square, old, corner, 1] - dx),
+                            abs(kept[square, old, corner, 2] - dy),
+                        )
+                        if apart < least:
+                            nearest, least = old, apart
+                if nearest == joined:
+                    kept_sources[square, joined] = sources[layer]
+                    for each in range(4):
+                        kept[square, joined, each, 0] = 0
+                        kept[square, joined, each, 1], kept[square, joined, each, 2] = dx, dy
+                    joined += 1
+                kept[square, nearest, corner, 0] = weight
+                kept[square, nearest, corner, 1], kept[square, nearest, corner, 2] = dx, dy
+        used[square] = joined
 
 
 @compiled
@@ -143,12 +110,11 @@ def _accumulate(
     out: np.ndarray,
 ) -> None:
     rows, columns, count, _ = layers.shape
-    merge, slack = np.float32(quick * _MERGE_CELLS), np.float32(quick * _RUN_SLACK_CELLS)
-    kept = np.empty((columns + 1, count, 4, 3), np.float32)
-    kept_sources, used = np.empty((columns + 1, count), np.intp), np.empty(columns + 1, np.intp)
-    totals = np.empty((len(pixels), 4, 2), np.float32)  # by source and corner: all, and the kept
+    slack = f32(quick * _RUN_SLACK_CELLS)
+    kept = np.empty((columns + 1, 4 * count, 4, 3), np.float32)
+    kept_sources, used = np.empty((columns + 1, 4 * count), np.intp), np.empty(columns + 1, np.intp)
     for row in range(-1, rows):
-        _gather(layers, sources, row, merge, kept, kept_sources, used, totals)
+        _gather(layers, sources, row, kept, kept_sources, used)
         for plane in range(len(shapes)):
             _paint(
                 pixels,
@@ -165,7 +131,7 @@ def _accumulate(
             )
 
 
-@numba.njit(fastmath=True, error_model="numpy", _nrt=False)
+@helper
 def _paint(
     pixels: np.ndarray,
     shape: np.ndarray,
@@ -180,9 +146,9 @@ def _paint(
     out: np.ndarray,
 ) -> None:
     """One plane's pixels between two rows of the grid."""
-    height, width, columns, half = shape[0], shape[1], len(used) - 1, np.float32(0.5)
-    step_y, step_x = np.float32(rows / height), np.float32(columns / width)
-    fine_y, fine_x = np.float32(PHASES) / step_y, np.float32(PHASES) / step_x
+    height, width, columns, half = shape[0], shape[1], len(used) - 1, f32(0.5)
+    step_y, step_x = f32(rows / height), f32(columns / width)
+    fine_y, fine_x = f32(PHASES) / step_y, f32(PHASES) / step_x
     stride, corner = width + 2 * _MARGIN, _MARGIN - TAPS // 2 + 1
     top, bottom, right = _first_pixel(row, rows, height), _first_pixel(row + 1, rows, height), 0
     for cell in range(columns + 1):
@@ -196,29 +162,29 @@ def _paint(
             )
             if slack and _largest(xs) < _STILL_PX * step_x and _largest(ys) < _STILL_PX * step_y:
                 source = kept_sources[cell, layer]
-                first = (np.float32(left) + half) * step_x - half - np.float32(cell - 1)
+                first = (f32(left) + half) * step_x - half - f32(cell - 1)
                 for y in range(top, bottom):
-                    down = (np.float32(y) + half) * step_y - half - np.float32(row)
+                    down = (f32(y) + half) * step_y - half - f32(row)
                     weight, slope = _between(weights, down, first)
-                    at = np.uintp(start + y * stride + left)
-                    own = at + np.uintp(_MARGIN * (stride + 1))
-                    for i in range(np.uintp(right - left)):
+                    at = unsigned(start + y * stride + left)
+                    own = at + unsigned(_MARGIN * (stride + 1))
+                    for i in range(unsigned(right - left)):
                         out[at + i] += weight * pixels[source, own + i]
                         weight += slope * step_x
                 continue
             stretch = max(
                 abs(xs[1] - xs[0]), abs(xs[3] - xs[2]), abs(ys[1] - ys[0]), abs(ys[3] - ys[2])
             )
-            longest = int(min(1 + slack / step_x / (stretch + np.float32(1e-6)), LONGEST_RUN))
+            longest = int(min(1 + slack / step_x / (stretch + f32(1e-6)), LONGEST_RUN))
             x = left
             while x < right:
                 count = min(longest, right - x)
-                first = (np.float32(x) + half) * step_x - half - np.float32(cell - 1)
-                middle = first + half * np.float32(count - 1) * step_x
+                first = (f32(x) + half) * step_x - half - f32(cell - 1)
+                middle = first + half * f32(count - 1) * step_x
                 for y in range(top, bottom):
-                    down = (np.float32(y) + half) * step_y - half - np.float32(row)
-                    at_x = x * PHASES + np.intp(np.rint(_between(xs, down, middle)[0] * fine_x))
-                    at_y = y * PHASES + np.intp(np.rint(_between(ys, down, middle)[0] * fine_y))
+                    down = (f32(y) + half) * step_y - half - f32(row)
+                    at_x = x * PHASES + i64(np.rint(_between(xs, down, middle)[0] * fine_x))
+                    at_y = y * PHASES + i64(np.rint(_between(ys, down, middle)[0] * fine_y))
                     at_x = min(max(at_x, (1 - count) * PHASES), (width - 1) * PHASES)
                     at_y = min(max(at_y, 0), (height - 1) * PHASES)
                     window = base + at_y // PHASES * stride + at_x // PHASES, stride
@@ -228,13 +194,13 @@ def _paint(
                 x += count
 
 
-@numba.njit(inline="always")
+@helper
 def _first_pixel(point: int, points: int, side: int) -> int:
     """The first pixel at or past a grid point."""
     return min(max(int(np.ceil((point + 0.5) * side / points - 0.5)), 0), side)
 
 
-@numba.njit(inline="always")
+@helper
 def _corners(kept: np.ndarray, cell: int, layer: int, part: int) -> tuple[float, ...]:
     return (
         kept[cell, layer, 0, part],
@@ -244,12 +210,12 @@ def _corners(kept: np.ndarray, cell: int, layer: int, part: int) -> tuple[float,
     )
 
 
-@numba.njit(inline="always", fastmath=True)
+@helper
 def _largest(corners: tuple[float, ...]) -> float:
     return max(abs(corners[0]), abs(corners[1]), abs(corners[2]), abs(corners[3]))
 
 
-@numba.njit(inline="always", fastmath=True)
+@helper
 def _between(corners: tuple[float, ...], down: float, across: float) -> tuple[float, float]:
     """The bilinear value within a cell, and its change from the cell's left to its right."""
     left = corners[0] + down * (corners[2] - corners[0])

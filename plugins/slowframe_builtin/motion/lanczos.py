@@ -1,5 +1,6 @@
 """Lanczos sampling of a run of pixels, as vector operations that LLVM misses in plain loops.
 
+This is the only code that is written for llvmlite, and only kernel.py may import it.
 Numba's cache watches only kernel.py: after a change here, touch that file.
 """
 
@@ -28,19 +29,35 @@ def add_run(
     """Add `count` neighbouring samples to `out[at:]`, sample i times `weight + i · step`.
 
     `window` is (start, stride) of their 8×16 flat `pixels`, `phases` is (across, down), `run` is
-    (at, count) and `ramp` is (weight, step). It touches LONGEST_RUN of `out`, and checks no bounds.
+    (at, count) and `ramp` is (weight, step). It touches LONGEST_RUN of `out`. If that, the
+    window or a phase is out of bounds, it raises IndexError.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pixel_data, weights, out_data = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]).data
-            for i in (0, 2, 4)
-        )
+        arrays = [
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 4)
+        ]
+        pixel_data, weights, out_data = (array.data for array in arrays)
         (start, stride), (across, down), (at, count), (weight, step) = (
             numba.core.cgutils.unpack_tuple(builder, arguments[i]) for i in (1, 3, 5, 6)
         )
         real, integer, wide = ir.FloatType(), ir.IntType(32), LONGEST_RUN + TAPS
         reals = ir.VectorType(real, LONGEST_RUN)
+
+        def check(first: Any, length: int, array: Any) -> None:
+            last = builder.sub(array.nitems, first.type(length))
+            below, above = (
+                builder.icmp_signed("<", first, first.type(0)),
+                builder.icmp_signed(">", first, last),
+            )
+            with builder.if_then(builder.or_(below, above), likely=False):
+                context.call_conv.return_user_exc(builder, IndexError, ("a run is out of bounds",))
+
+        for first in (start, builder.add(start, builder.mul(stride, stride.type(TAPS - 1)))):
+            check(first, wide, arrays[0])
+        for phase in (across, down):
+            check(builder.mul(phase, phase.type(TAPS)), TAPS, arrays[1])
+        check(at, LONGEST_RUN, arrays[2])
 
         def pointer(data: Any, index: Any, kind: Any) -> Any:
             return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())

@@ -15,7 +15,7 @@ import numpy as np
 from slowframe.video.frame import Frame, despeckled
 from slowframe_builtin.motion.field import Neighbourhood
 from slowframe_builtin.motion.grid import length
-from slowframe_builtin.motion.movers import backdrop_flow
+from slowframe_builtin.motion.tracks import background_flow
 
 _STILL_GAPS = 4  # texture seldom shows one value this many times running by chance
 _LEAST_SPEED_PX, _LEAST_MOVING_SHARE = 1.5, 0.1  # less than that is a subject, not the scene
@@ -34,9 +34,9 @@ class Overlay:
     lifted: dict[int, Frame]
     """Frames without it, by position; the gap's two are among them."""
 
-    def laid_over(self, planes: Sequence[np.ndarray], ends: Sequence[Frame], share: float) -> None:
+    def laid_over(self, planes: Sequence[np.ndarray], ends: Sequence[Frame], t: float) -> None:
         for plane, at, before, after in zip(planes, self.points, *(end.planes for end in ends)):
-            plane[at] = (1 - share) * before[at] + share * after[at]
+            plane[at] = (1 - t) * before[at] + t * after[at]
 
 
 def find_overlay(around: Neighbourhood, frames: Mapping[int, Frame], first: int) -> Overlay | None:
@@ -62,7 +62,10 @@ def _hot_pixels(frames: Mapping[int, Frame], first: int) -> Overlay | None:
 
 
 def _lettering(around: Neighbourhood, frames: Mapping[int, Frame], first: int) -> Overlay | None:
-    flow, size = backdrop_flow(around, first, first + 1) * around.field.cell_px, frames[first].size
+    flow, size = (
+        background_flow(around, first, first + 1) * around.field.cell_px,
+        frames[first].size,
+    )
     if len(frames) < 3 or (strokes := _strokes(around, frames, first, flow)) is None:
         return None
     mask = cv2.dilate(strokes, None)  # with their soft rims
@@ -93,7 +96,7 @@ def _strokes(
     still &= cv2.resize(moving.astype(np.uint8), frames[first].size, None, 0, 0, cv2.INTER_NEAREST)
     if not cv2.countNonZero(still):
         return None
-    before, after = (_levels(around, frames, p) for p in (first, first + 1))
+    before, after = (around.field.shot.luma(frames[p]) for p in (first, first + 1))
     contrast = _contrast(before)
 
     def unexplained(mask: np.ndarray) -> np.ndarray:
@@ -115,19 +118,8 @@ def _strokes(
     return nearly_still & cv2.dilate(unexplained(nearly_still), np.ones((7, 7)))
 
 
-def _levels(around: Neighbourhood, frames: Mapping[int, Frame], position: int) -> np.ndarray:
-    """Luma, grey or green, as uint8."""
-    frame, (low, high) = frames[position], around.field.shot.levels
-    plane = frame.planes[1 if frame.format.model == "rgb" else 0]
-    if frame.format.bits == 8:
-        return plane
-    return cv2.convertScaleAbs(
-        plane, None, 255 / frame.format.peak / (high - low), -255 * low / (high - low)
-    )
-
-
-def _contrast(levels: np.ndarray) -> np.ndarray:
-    return cv2.morphologyEx(levels, cv2.MORPH_GRADIENT, None)
+def _contrast(luma: np.ndarray) -> np.ndarray:
+    return cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, None)
 
 
 def _still_edges(around: Neighbourhood, frames: Mapping[int, Frame], first: int) -> np.ndarray:
@@ -137,7 +129,7 @@ def _still_edges(around: Neighbourhood, frames: Mapping[int, Frame], first: int)
     """
 
     def through(gap: int) -> np.ndarray:
-        pair = [_levels(around, frames, p) for p in (gap, gap + 1)]
+        pair = [around.field.shot.luma(frames[p]) for p in (gap, gap + 1)]
         contrast, change = cv2.min(*map(_contrast, pair)), cv2.absdiff(*pair)
         least = [cv2.max(cv2.multiply(change, ratio), floor) for floor, ratio in _CONTRASTS]
         return np.array([np.packbits(contrast > each) for each in least])

@@ -1,5 +1,6 @@
 """Rendering by motion compensation, on all cores."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import islice, takewhile
+from math import prod
 
 import numpy as np
 
@@ -14,52 +16,47 @@ from slowframe.parallel import WORKERS, ordered_map
 from slowframe.video.clip import Clip
 from slowframe.video.frame import Frame, despeckled
 from slowframe.video.warp import flow_for, warped
+from slowframe_builtin.motion.acceleration import REACH
+from slowframe_builtin.motion.candidates import candidates, prepare
 from slowframe_builtin.motion.evidence import Evidence, weigh
 from slowframe_builtin.motion.field import Effort, Field, Neighbourhood
 from slowframe_builtin.motion.grain import grain_map, regrained
-from slowframe_builtin.motion.grid import blurred
-from slowframe_builtin.motion.guesses import REACH, Guesses, make_guesses, search_gap
-from slowframe_builtin.motion.kernel import warp_and_sum
+from slowframe_builtin.motion.layers import Layers
 from slowframe_builtin.motion.overlay import find_overlay
-from slowframe_builtin.motion.strays import with_strays
-from slowframe_builtin.motion.synthesis import Layers, Warp
+from slowframe_builtin.motion.paths import Moment
 
-Work = tuple[list[Neighbourhood], dict[int, Frame], int, float, Fraction]
-_MOST_GAPS_AHEAD = 144  # each holds about four megabytes
-_DETAIL_CELLS = 0.3
-
-
-def unfitted(frames: Neighbourhood, evidence: Evidence) -> Layers:
-    return Layers.of(evidence, evidence.weights, frames.field.cell_px)
+Work = tuple[Moment, dict[int, Frame], Fraction]
+_MOST_CELLS_AHEAD = 3_500_000  # each holds about 250 bytes
+_SWITCH_INTERVAL_S = 1e-4
 
 
 @dataclass(frozen=True)
 class MotionRenderer:
     effort: Effort
-    choose: Callable[[Neighbourhood, Evidence], Layers] = unfitted
-    warp: Warp = warp_and_sum
-    guess: Callable[[Neighbourhood, int, int, float], Guesses] = make_guesses
-    regrain: bool = True
+    choose: Callable[[Evidence], np.ndarray] = Evidence.weights
+    """Gives the (K, h, w, 2) weights of the candidates' two sides."""
+    propose: Callable[[Moment], np.ndarray] = candidates
+    exact: bool = False
+    """Whether to follow the least motion, and to leave the grain as the warp gives it."""
     _searched: dict[Clip, Field] = field(default_factory=dict)
 
     def render(self, shot: Clip, times_s: Sequence[Fraction]) -> Iterator[Frame]:
-        fields = [self._searched.pop(shot, None) or Field(shot, self.effort)]
-        if scale := self.effort.second_scale:
-            fields.append(Field(shot, self.effort, scale=scale))
+        motion = self._searched.pop(shot, None) or Field(shot, self.effort)
 
         def loaded() -> Iterator[Work]:
             for time_s in times_s:
-                first, share = shot.locate(time_s)
-                scales = [motion.load(_around(first)) for motion in fields]
-                near = {p: shot[p] for p in scales[0].pictures}
-                yield scales, near, first, share, time_s
+                first, t = shot.locate(time_s)
+                around = motion.load(_around(first))
+                yield (
+                    Moment(around, first, first + 1, t),
+                    {p: shot[p] for p in around.pictures},
+                    time_s,
+                )
 
         return ordered_map(self._frame, loaded())
 
     @contextmanager
-    def searching_ahead(
-        self, shots: Sequence[Clip], find: Callable[[Neighbourhood, int, int], None] = search_gap
-    ) -> Iterator[None]:
+    def searching_ahead(self, shots: Sequence[Clip]) -> Iterator[None]:
         """Let the spare cores search the first gaps meanwhile. Nothing else may read the shots."""
         done = threading.Event()
 
@@ -70,55 +67,63 @@ class MotionRenderer:
                     yield motion.load(_around(first), keep_earlier=True), first, first + 1
 
         def search() -> None:
-            gaps = takewhile(lambda _: not done.is_set(), islice(loaded(), _MOST_GAPS_AHEAD))
-            list(ordered_map(lambda gap: find(*gap), gaps, WORKERS - 1))
+            most = _MOST_CELLS_AHEAD // prod(Field(shots[0], self.effort).grid_size)
+            gaps = takewhile(lambda _: not done.is_set(), islice(loaded(), most))
+            list(ordered_map(lambda gap: prepare(*gap), gaps, WORKERS - 1))
 
-        with ThreadPoolExecutor(1) as background:
-            if WORKERS > 1:
-                background.submit(search)  # rendering meets any failure again, and reports it
+        with _eager_switching(), ThreadPoolExecutor(1) as background:
+            if WORKERS > 1 and shots:
+                prepare(*next(loaded()))  # numba imports at its first call, and two threads that
+                background.submit(search)  # import at once can deadlock
             try:
                 yield
             finally:
-                done.set()
-
-    def _blend(self, around: Neighbourhood, first: int, share: float) -> tuple[Evidence, Layers]:
-        evidence = weigh(around, self.guess(around, first, first + 1, share))
-        layers = self.choose(around, evidence)
-        return evidence, with_strays(around, evidence, layers) if self.effort.movers else layers
+                done.set()  # rendering meets any failure of the search again, and reports it
 
     def _frame(self, work: Work) -> Frame:
-        (around, *others), frames, first, share, time_s = work
-        if not 0 < share < 1:
-            return frames[first + (share >= 1)].at(time_s)
-        evidence, layers = self._blend(around, first, share)
+        moment, frames, time_s = work
+        around, first, t = moment.frames, moment.first, moment.t
+        if not 0 < t < 1:
+            return frames[first + (t >= 1)].at(time_s)
+        paths = self.propose(moment)
+        layers = Layers.merged(
+            paths, self.choose(weigh(moment, paths)), moment.steps, [first, first + 1]
+        )
         results = around.pictures[first].results
         overlay = results.get(find_overlay, lambda: find_overlay(around, frames, first))
-        sources = frames | overlay.lifted if overlay else frames
-        planes = layers.summed(sources, self.warp)
-        for finer in others:
-            detailed = self._blend(finer, first, share)[1].summed(sources, self.warp)
-            planes = [_merged(*pair, around.field.grid_size[0]) for pair in zip(planes, detailed)]
-        for index in range(len(frames[first].grey_planes) if self.regrain else 0):
-            grains = [_grain(around, frames[p], p, index) for p in (first, first + 1)]
+        planes = layers.summed(frames | overlay.lifted if overlay else frames, self.exact)
+        for index in range(0 if self.exact else len(frames[first].grey_planes)):
             before, after = (
-                warped(grain, flow_for(offset, grain.shape))
-                for grain, offset in zip(grains, evidence.offsets[0])
+                _grain(
+                    around, frames[first + side], first + side, index, layers.layers[:, :, side, 1:]
+                )
+                for side in (0, 1)
             )
-            planes[index] = regrained(planes[index], (1 - share) * before + share * after)
+            planes[index] = regrained(planes[index], (1 - t) * before + t * after)
         if overlay:
-            overlay.laid_over(planes, (frames[first], frames[first + 1]), share)
+            overlay.laid_over(planes, (frames[first], frames[first + 1]), t)
         return frames[first].with_planes(planes).at(time_s)
+
+
+@contextmanager
+def _eager_switching() -> Iterator[None]:
+    """Beside a thread that imports, each call into a library would wait 5 ms to return."""
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(min(before, _SWITCH_INTERVAL_S))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(before)
 
 
 def _around(first: int) -> range:
     return range(first - REACH, first + 2 + REACH)
 
 
-def _merged(coarse: np.ndarray, fine: np.ndarray, columns: int) -> np.ndarray:
-    """The mean of two planes, but with the fine one's detail: the mean's would be blurred."""
-    return fine + blurred(coarse - fine, _DETAIL_CELLS * fine.shape[1] / columns) / 2
-
-
-def _grain(around: Neighbourhood, frame: Frame, position: int, plane: int) -> np.ndarray:
+def _grain(
+    around: Neighbourhood, frame: Frame, position: int, plane: int, offsets: np.ndarray
+) -> np.ndarray:
+    """The strength of a source frame's grain at the places that the offsets lead to."""
     results = around.pictures[position].results
-    return results.get((grain_map, plane), lambda: grain_map(despeckled(frame).planes[plane]))
+    grain = results.get((grain_map, plane), lambda: grain_map(despeckled(frame).planes[plane]))
+    return warped(grain, flow_for(offsets, grain.shape))

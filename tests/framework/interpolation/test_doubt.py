@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from media import pan, write_folder
+from slowframe.video import sinks
 
 
 def rows_of(outcome):
@@ -38,5 +39,38 @@ def test_the_worst_place_is_named_and_shown_at_full_size(slow):
 
 
 def test_a_plain_pan_gets_no_warning(slow):
-    made = slow(write_folder("in", pan(8, (320, 192))), "out/")
+    made = slow(write_folder("in", pan(8, (320, 192))), "out/", "method=flow")
     assert "Check" not in made.out and 0 < made.result["doubtful"][0]["doubt"] < 0.08
+
+
+def test_doubt_tells_one_method_from_another(slow):
+    """A cross-fade shows two faint squares, and `guided` shows the one."""
+    frames = pan([0] * 6, (240, 136)) // 2
+    for number, frame in enumerate(frames):
+        frame[60:78, 20 + 24 * number :][:, :18] = 245
+    folder, doubts = write_folder("in", frames), {}
+    for method in ("blend", "guided"):
+        rows = rows_of(slow(folder, f"{method}/", f"method={method}", "steps=0"))
+        doubts[method] = np.median([float(row["doubt"]) for row in rows if row["width"]])
+    assert doubts["blend"] > 1.5 * doubts["guided"] > 0
+
+
+def test_a_resumed_run_reports_the_doubt_of_frames_that_it_did_not_make(slow, monkeypatch):
+    frames = pan(0.1 * np.arange(60)) // 4 + 150
+    frames[9, 10:30, 20:40] = 0
+    whole, encode = slow(write_folder("in", frames), "whole.mp4"), sinks.encode
+
+    def stopping(path, encoding, frames):
+        if list(path.parent.glob("*.piece")):
+            raise KeyboardInterrupt
+        encode(path, encoding, frames)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sinks, "encode", stopping)
+        slow("in", "out.mp4", status=130)
+    resumed = slow("in", "out.mp4")
+    assert resumed.result["resumed_at_frame"] == 96 and rows_of(resumed) == rows_of(whole)
+    pictures = {
+        (run.folder / "media/interpolate_doubtful_1.png").read_bytes() for run in (whole, resumed)
+    }
+    assert len(pictures) == 1 and resumed.result["doubtful"][0]["frame"] in (17, 19)

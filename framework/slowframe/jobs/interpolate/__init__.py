@@ -6,7 +6,6 @@ from slowframe.config.parts import Part
 from slowframe.contracts import Method
 from slowframe.errors import BadInput
 from slowframe.fit_store import FitStore, SavedFit, damaged
-from slowframe.interpolation.doubt import FrameLog, GapErrors
 from slowframe.interpolation.plan import Plan
 from slowframe.interpolation.result import Interpolation
 from slowframe.interpolation.scan import Scan
@@ -14,13 +13,12 @@ from slowframe.interpolation.timemap import TimeMap
 from slowframe.jobs.interpolate.rendering import Rendering
 from slowframe.jobs.interpolate.settings import InterpolateSettings
 from slowframe.jobs.job import Job
+from slowframe.registry import registry
 from slowframe.reporting.interpolation import describe
 from slowframe.run import Run
 from slowframe.video.codecs import CONTAINERS
 from slowframe.video.output import Pipe
 from slowframe.video.source import open_source
-
-_DOUBTFUL_PLACES = 3
 
 
 def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
@@ -45,15 +43,14 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
         raise BadInput("shards= needs the slowframe command and a file to write; leave it out.")
     run.fits = FitStore(saved=saved)
 
-    scan, errors = Scan(find_cuts=settings.cuts == "hold"), GapErrors()
+    scan = Scan(find_cuts=settings.cuts == "hold")
     with_sound = output.suffix in CONTAINERS if output else run.folder is not None
     # A fit of version 1 has no network for a window that reaches past the stretch.
     reading = settings.reading_for(with_sound, frame_after=run.fits.format_version > 1)
-    source = open_source(footage, reading, run, scan.observe, errors.observe)
+    source = open_source(footage, reading, run, scan.observe)
     if settings.loop:
         source = replace(source, clip=source.clip.looped(source.duration_s))
-        scan.observe(first := source.clip[0], may_be_cut=False)
-        errors.observe(first)
+        scan.observe(source.clip[0], may_be_cut=False)
     shots = scan.shots(source.clip, source.interval_s, settings.repeats == "remake")
     output = output or settings.default_output(run.folder, source.clip.format)
     rate_fps = settings.fps or source.rate_fps
@@ -65,7 +62,6 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
         settings.extrapolate > 0,
     )
     cuts = [cut for cut in shots.cuts if cut < source.frames]
-    log = FrameLog(source, shots.clips, plan, errors.gaps)
     result = Interpolation(
         method=chosen.name,
         input_frames=source.frames,
@@ -75,8 +71,6 @@ def interpolate(settings: InterpolateSettings, run: Run) -> Interpolation:
         cuts=cuts,
         cuts_s=[source.input_time(source.clip.times_s[cut]) for cut in cuts],
         repeats=shots.repeats,
-        log=log,
-        doubtful=log.most_doubtful(_DOUBTFUL_PLACES),
     )
     rendering = Rendering(settings, source, shots, plan, chosen, method, run)
     return rendering.into_file(output, result) if output else rendering.into_memory(footage, result)
@@ -89,7 +83,11 @@ def _saved_method(saved: SavedFit, settings: InterpolateSettings) -> tuple[Part,
         option["fitting"] = option["fitting"] | {"trainer": settings.trainer}
     try:
         chosen = Part.of("method", option)
+        if migrated := getattr(registry().load("method", chosen.name), "migrated", None):
+            chosen = replace(chosen, options=migrated(chosen.options, saved.format_version))
         return chosen, chosen.build()
+    except (LookupError, TypeError) as error:
+        raise damaged(saved.folder, repr(error)) from error
     except BadInput as error:
         raise damaged(saved.folder, str(error).partition(";")[0].rstrip(".")) from error
 

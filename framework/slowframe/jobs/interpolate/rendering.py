@@ -13,13 +13,15 @@ from slowframe.config.parts import Part
 from slowframe.contracts import Method, Renderer
 from slowframe.errors import BadInput
 from slowframe.fit_store import FitStore, write_manifest
+from slowframe.interpolation.doubt import judged
+from slowframe.interpolation.frame_log import DoubtJournal, FrameLog
 from slowframe.interpolation.plan import Plan
 from slowframe.interpolation.result import Interpolation
 from slowframe.interpolation.resume import work_key
 from slowframe.interpolation.scan import Shots
 from slowframe.interpolation.stream import stream_frames
 from slowframe.jobs.interpolate.settings import InterpolateSettings
-from slowframe.reporting.doubt import CloseUps
+from slowframe.reporting.doubt import SHOWN_PLACES, CloseUps
 from slowframe.reporting.preview import MOST_FRAMES, SideBySide
 from slowframe.run import Run
 from slowframe.video.arrays import collected
@@ -60,24 +62,26 @@ class Rendering:
 
     def into_file(self, output: Output, result: Interpolation) -> Interpolation:
         run, plan = self.run, self.plan
-        close_ups, preview = CloseUps(result.log, result.doubtful if run.folder else ()), None
+        close_ups, preview = CloseUps(plan, self.shots.clips), None
         with output.work_folder(self._resume_key(output)) as folder:
             sink = output.sink(
                 folder, self.source.clip, plan.rate_fps, plan.count, run, self._carried()
             )
             run.fits = replace(run.fits, folder=folder / "fit")
-            parts = missing(sink, range(plan.count))
+            parts, journal = missing(sink, range(plan.count)), DoubtJournal(folder)
             if first := parts[0].start if parts else plan.count:
                 run.note(f"Resuming at frame {first} of {plan.count}.")
             if self.settings.shards > 1:
-                self._share_out(sink)
+                self._share_out(sink, journal)
             elif parts:
-                frames = close_ups.tap(self._frames(parts), chain(*parts))
+                made = judged(self._frames(parts), chain(*parts), plan, self.shots.clips)
+                frames = journal.noted(close_ups.tap(made))
                 if run.folder:
                     preview = SideBySide(self.source.clip, self._preview_start())
                 _write(sink, parts, preview.tap(frames) if preview else frames)
-            for number in close_ups.unseen():
-                self._tap_one(close_ups, number)
+            log = FrameLog(self.source, self.shots.clips, plan, journal.read(plan.count))
+            doubtful = list(islice(log.most_doubtful(), SHOWN_PLACES))
+            shown = {r.frame: close_ups.of(r, self._frame) for r in doubtful if run.folder}
             with run.stage("join"):
                 whole = sink.finish(self._soundtrack())
                 output.check_replaceable()  # before the fit is saved, so that a new try can save it
@@ -90,7 +94,9 @@ class Rendering:
             codec=sink.codec,
             saved_fit=saved_fit,
             preview=preview.pictures if preview else None,
-            close_ups=close_ups.pictures,
+            log=log,
+            doubtful=doubtful,
+            close_ups=shown,
         )
 
     @cached_property
@@ -105,12 +111,12 @@ class Rendering:
                     advance()
                     yield frame
 
-    def _tap_one(self, close_ups: CloseUps, number: int) -> None:
+    def _frame(self, number: int) -> Frame:
         """Render a frame again for the report, where an earlier run or a shard stored it."""
         one = range(number, number + 1)
-        next(close_ups.tap(stream_frames(self.plan, self.shots.clips, self._renderer, one), one))
+        return next(stream_frames(self.plan, self.shots.clips, self._renderer, one))
 
-    def _share_out(self, sink: Sink) -> None:
+    def _share_out(self, sink: Sink, journal: DoubtJournal) -> None:
         """Fit, and launch a job for each shard that still lacks frames."""
         assert self.run.launch is not None
         pieces = -(-self.plan.count // sink.piece_frames)
@@ -122,7 +128,7 @@ class Rendering:
         if not (wanted := [shard for shard in shards if missing(sink, shard)]):
             return
         _ = self._renderer  # fit here, so that every shard loads the same weights
-        job = _Shard(self.shots, self.plan, self.chosen, self.run.fits, sink, Path.cwd())
+        job = _Shard(self.shots, self.plan, self.chosen, self.run.fits, sink, journal, Path.cwd())
         with self.run.stage("shards"):
             failures = self.run.launch([partial(job.render, shard) for shard in wanted])
         if lost := sum(bool(missing(sink, shard)) for shard in wanted):
@@ -188,6 +194,7 @@ class _Shard:
     chosen: Part
     fits: FitStore
     sink: Sink
+    journal: DoubtJournal
     working_folder: Path
 
     def render(self, numbers: range) -> None:
@@ -196,7 +203,9 @@ class _Shard:
         with chdir(self.working_folder):
             renderer = self.chosen.build().fit(self.shots.with_gaps, run)
             for part in missing(self.sink, numbers):
-                self.sink.write(stream_frames(self.plan, self.shots.clips, renderer, part), part)
+                frames = stream_frames(self.plan, self.shots.clips, renderer, part)
+                made = judged(frames, part, self.plan, self.shots.clips)
+                self.sink.write(self.journal.noted(made), part)
 
 
 def _write(sink: Sink, parts: Iterable[range], frames: Iterator[Frame]) -> None:
