@@ -1,9 +1,9 @@
 name: balanced
 
 # The fit of method=guided.
-steps: 60
+steps: 40
 lessons: 12
-staged: 6
+staged: 5
 
 # Motion is found at about `pixels`, and `flow` is its first estimate, at half that width.
 guided:

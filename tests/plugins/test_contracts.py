@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import slowframe
-from media import pan
+from media import CARPHONE, read_video
 from slowframe.testing import PERIOD, check_entry, entries_of
 
 ENTRIES = entries_of("slowframe")
@@ -27,8 +27,8 @@ def test_every_entry_keeps_its_contract(kind, name):
 )
 def test_every_encoder_with_every_decoder(method, encoder, decoder):
     words = [f"method={method}", f"encoder={encoder}", f"decoder={decoder}"]
-    words += TOY.get(encoder, []) + TOY.get(decoder, [])
-    frames = pan([0, 5, 7], (37, 23))
+    words += ["lr=0.01", *TOY.get(encoder, []), *TOY.get(decoder, [])]
+    frames = read_video(CARPHONE, 13)[::6, 50:73, 60:97]
     fitted, unfitted = (
         slowframe.interpolate(frames, overrides=[*words, f"steps={steps}"]) for steps in (3, 0)
     )

@@ -41,9 +41,12 @@ def filmed(cover, steps):
     return covers, ((made - GROUND) / (235 - GROUND)).mean(axis=3)
 
 
-def least_presence(cover, steps):
+def least_presence(cover, steps, slivers=False):
+    """Over the frames that show the mover; or over those that show only a sliver of it."""
     pairs = list(zip(*filmed(cover, steps), strict=True))[SLOW:-SLOW]
-    return min(shown[true > 0.9].mean() for true, shown in pairs if (true > 0.9).any())
+    widths = [(true > 0.9).any(axis=0).sum() for true, _ in pairs]
+    chosen = [pair for pair, width in zip(pairs, widths) if width and (width <= 3) == slivers]
+    return min(shown[true > 0.9].mean() for true, shown in chosen)
 
 
 @pytest.mark.parametrize("steps", [0, 60])
@@ -74,6 +77,12 @@ def test_a_mover_is_on_its_path(cover, steps):
 )
 def test_a_ball_that_flow_cannot_follow_is_on_its_path(cover, steps):
     assert least_presence(cover, steps) > 0.8
+
+
+@pytest.mark.xfail(strict=True, reason="the prior fades a sliver of a cell or two at the edge")
+@pytest.mark.parametrize("start", [105, -60], ids=["leaves", "enters"])
+def test_the_last_sliver_of_a_ball_shows_at_the_pictures_edge(start):
+    assert least_presence(lambda t: ball(start + 26 * t, 40), 0, slivers=True) > 0.8
 
 
 @pytest.mark.parametrize("steps", [0, 60])
@@ -180,10 +189,10 @@ def test_a_repeating_pattern_moves_with_its_wall(spacing, speed):
 
 def test_scrolling_text_is_whole_at_the_pictures_edge():
     page = np.full((400, 200, 3), 15, np.uint8)
+    rng = np.random.default_rng(0)
     for line in range(1, 22):
-        cv2.putText(
-            page, f"Credit {line * 7919} of us", (6, 18 * line), 0, 0.5, (240,) * 3, 1, cv2.LINE_AA
-        )
+        words = "".join(rng.choice([*"ABCDEFGHabcdefghijklmnopqrstuvwxyz     "], 22))
+        cv2.putText(page, words, (6, 18 * line), 0, 0.5, (240,) * 3, 1, cv2.LINE_AA)
     truth = np.stack([page[top : top + 120] for top in np.int32(40 + 12 * TIMES)])
     edges = np.s_[:, [*range(12), *range(-12, 0)]]
     assert psnr(restored(truth, "steps=0")[edges], truth[edges]) > 35

@@ -79,7 +79,8 @@ def _unexplained(first: np.ndarray, second: np.ndarray) -> float:
     shift = np.float32(cv2.phaseCorrelate(np.float32(a), np.float32(b))[0])
     flow = cv2.GaussianBlur(quick_flow(a, b), (0, 0), 2)
     errors = []
-    for motion in (flow, np.broadcast_to(shift, flow.shape)):
+    # A fine, repeating pattern pulls the shift's fraction aside.
+    for motion in (flow, *(np.broadcast_to(s, flow.shape) for s in (shift, shift.round()))):
         moved = pixel_grid(*a.shape) + motion
         seen = ((moved > -1) & (moved < THUMBNAIL_SIZE)).all(axis=2)
         if seen.mean() > _LEAST_OVERLAP:

@@ -12,9 +12,11 @@ from operator import and_, or_
 import cv2
 import numpy as np
 
-from slowframe.video.frame import Frame, despeckled
+from slowframe.video.frame import Frame, despeckled, resized
+from slowframe_builtin.motion.candidates.background import background
 from slowframe_builtin.motion.field import Neighbourhood
 from slowframe_builtin.motion.grid import length
+from slowframe_builtin.motion.paths import ACCELERATION, Moment
 from slowframe_builtin.motion.tracks import background_flow
 
 _STILL_GAPS = 4  # texture seldom shows one value this many times running by chance
@@ -22,6 +24,7 @@ _LEAST_SPEED_PX, _LEAST_MOVING_SHARE = 1.5, 0.1  # less than that is a subject, 
 _CONTRASTS = (40, 6), (16, 2)  # strict and loose: the least in levels, and in times the change
 _PATCH_PX, _LEAST_UNEXPLAINED = 15, 0.4  # of the still edges in a patch
 _LEAST_POINTS = 12  # fewer in a patch are chance
+_STANDING_CELLS = 0.5
 _HOT_LEVELS = 40  # unless they are white, and this much brighter than their neighbours
 Points = tuple[np.ndarray, ...]
 """Rows and columns."""
@@ -33,6 +36,8 @@ class Overlay:
     """For each plane."""
     lifted: dict[int, Frame]
     """Frames without it, by position; the gap's two are among them."""
+    lettered: np.ndarray | None = None
+    """On the grid: the cells at and beside lettering."""
 
     def laid_over(self, planes: Sequence[np.ndarray], ends: Sequence[Frame], t: float) -> None:
         for plane, at, before, after in zip(planes, self.points, *(end.planes for end in ends)):
@@ -46,7 +51,13 @@ def find_overlay(around: Neighbourhood, frames: Mapping[int, Frame], first: int)
     if not (hot and lettering):
         return hot or lettering
     points = [tuple(np.hstack(pair)) for pair in zip(hot.points, lettering.points)]
-    return Overlay(points, hot.lifted | lettering.lifted)
+    return Overlay(points, hot.lifted | lettering.lifted, lettering.lettered)
+
+
+def beneath(paths: np.ndarray, lettered: np.ndarray, moment: Moment) -> np.ndarray:
+    """The candidates, with the background's path wherever they stand still with the lettering."""
+    stands = lettered & (np.abs(paths[..., :ACCELERATION]).sum(axis=3) < _STANDING_CELLS)
+    return np.where(stands[..., None], background(moment), paths)
 
 
 def _hot_pixels(frames: Mapping[int, Frame], first: int) -> Overlay | None:
@@ -80,7 +91,8 @@ def _lettering(around: Neighbourhood, frames: Mapping[int, Frame], first: int) -
                 plane[at] = np.where(hidden[led], plane[at], source[led])
         return replace(frames[own], planes=tuple(planes))
 
-    return Overlay(points, {own: lifted(own) for own in (first, first + 1)})
+    lettered = cv2.dilate(resized(np.float32(mask), around.field.grid_size), np.ones((5, 5))) > 0
+    return Overlay(points, {own: lifted(own) for own in (first, first + 1)}, lettered)
 
 
 def _strokes(

@@ -22,7 +22,7 @@ from slowframe_builtin.motion.evidence import Evidence, weigh
 from slowframe_builtin.motion.field import Effort, Field, Neighbourhood
 from slowframe_builtin.motion.grain import grain_map, regrained
 from slowframe_builtin.motion.layers import Layers
-from slowframe_builtin.motion.overlay import find_overlay
+from slowframe_builtin.motion.overlay import beneath, find_overlay
 from slowframe_builtin.motion.paths import Moment
 
 Work = tuple[Moment, dict[int, Frame], Fraction]
@@ -85,12 +85,14 @@ class MotionRenderer:
         around, first, t = moment.frames, moment.first, moment.t
         if not 0 < t < 1:
             return frames[first + (t >= 1)].at(time_s)
+        results = around.pictures[first].results
+        overlay = results.get(find_overlay, lambda: find_overlay(around, frames, first))
         paths = self.propose(moment)
+        if overlay and overlay.lettered is not None:
+            paths = beneath(paths, overlay.lettered, moment)
         layers = Layers.merged(
             paths, self.choose(weigh(moment, paths)), moment.steps, [first, first + 1]
         )
-        results = around.pictures[first].results
-        overlay = results.get(find_overlay, lambda: find_overlay(around, frames, first))
         planes = layers.summed(frames | overlay.lifted if overlay else frames, self.exact)
         for index in range(0 if self.exact else len(frames[first].grey_planes)):
             before, after = (

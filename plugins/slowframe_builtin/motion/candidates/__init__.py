@@ -5,7 +5,7 @@ import numpy as np
 from slowframe_builtin.motion.acceleration import along_tracks
 from slowframe_builtin.motion.candidates.background import background, still
 from slowframe_builtin.motion.candidates.continued import continued
-from slowframe_builtin.motion.candidates.estimated import estimated
+from slowframe_builtin.motion.candidates.estimated import estimated, unless_refuted
 from slowframe_builtin.motion.candidates.matched import behind, in_front, nearness
 from slowframe_builtin.motion.candidates.unmatched import unmatched
 from slowframe_builtin.motion.field import Neighbourhood
@@ -40,6 +40,8 @@ def candidates(moment: Moment) -> np.ndarray:
         return np.array([*smooth, still(mean)])
     ground = background(moment)
     fronts = [in_front(moment, side, mean) for side in (0, 1)]
+    smooth = [unless_refuted(each, fronts) for each in smooth]
+    mean = (smooth[0] + smooth[1]) / 2
     onward = [continued(moment, side, smooth[side]) for side in (0, 1)]
     rear = behind(moment, ground)
     return np.array([*fronts, rear, *onward, unmatched(moment, mean), mean, ground, still(ground)])
