@@ -18,7 +18,7 @@ from slowframe.jobs.job import Job
 from slowframe.process import rare_collections
 from slowframe.run import Run
 from slowframe.templates.result import Template
-from slowframe.video.arrays import FrameArray, as_numpy, like
+from slowframe.video.arrays import FrameArray, as_numpy, as_signal, like
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -108,7 +108,7 @@ def template(
 
     Args:
         footage: frames as `interpolate` takes them, or a signal of shape (N,) or (N, C), in which
-            NaN marks a missing sample.
+            NaN or a mask marks a missing sample.
         frames: the length of the cycle; 120 if not given.
         capture_fps: samples a second, for the period in seconds.
         reference: other footage of the same thing, to compare with.
@@ -121,7 +121,7 @@ def template(
     from slowframe.jobs.template import JOB
 
     is_signal = not isinstance(footage, str | os.PathLike) and as_numpy(footage).ndim < 3
-    given = as_numpy(footage) if is_signal else _footage(footage, stretch=True)
+    given = as_signal(footage) if is_signal else _footage(footage, stretch=True)
     other = None if reference is None else _footage(reference, stretch=True)
     keys = {"frames": frames, "capture_fps": capture_fps, "reference": other}
     made = _run(JOB, overrides, input=given, **keys).template

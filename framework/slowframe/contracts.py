@@ -124,6 +124,8 @@ class Recording:
     """For video whose other frames are predicted from them, the samples that are key frames."""
     force: bool = False
     """Whether the user wants phases however doubtful the rhythm is."""
+    cells: ndarray | None = None
+    """For video, (N, 12, 12, 4): each cell's shift in x and y, and two measures of its light."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,8 @@ class Phases:
     """From 0 to 1: how well the recording correlates with itself one cycle on."""
     regular: ndarray | None = None
     """(N,) booleans: false where the phase only bridges a lapse, so that the sample has no vote."""
+    others: Sequence[Phases] = ()
+    """The recording's further rhythms, the strongest first."""
 
 
 class Recipe(Protocol):

@@ -19,6 +19,7 @@ from slowframe.evaluation.appearance import pulse, sharpness
 from slowframe.evaluation.cost import cost_of, minterpolate_s
 from slowframe.evaluation.false_alarms import KINDS, false_alarms
 from slowframe.evaluation.holdout import HoldOut
+from slowframe.evaluation.known_periods import Tally, known_periods
 from slowframe.evaluation.result import Benchmark
 from slowframe.interpolation.scan import Scan
 from slowframe.jobs.job import Job
@@ -33,11 +34,14 @@ Rows = Iterator[dict[str, Any]]
 _DEFAULT_INPUT = "synthetic:demo"
 _OWN_KEYS = ("task", "input", "suite")
 _SEEDS = 32  # of each kind, for over 500 recordings in all
+_PERIOD_SEEDS = 25  # of each waveform, for 200 in all
 _LEAST_PARITY_DB = 40  # devices round differently, but a fault costs far more than this
 
 
 class BenchmarkSettings(InputSettings, frozen=True):
-    suite: Annotated[str, choice("quality", "pulse", "speed", "scaling", "cuda", "false_alarms")]
+    suite: Annotated[
+        str, choice("quality", "pulse", "speed", "scaling", "cuda", "false_alarms", "periods")
+    ]
     method: Annotated[Part, part("method")]
     slow: Factor | None
     overrides: tuple[str, ...]
@@ -173,6 +177,15 @@ def _false_alarms(name: str, settings: BenchmarkSettings) -> Rows:
     yield {"clip": "all", "tried": _SEEDS * len(KINDS), "accepted": total}
 
 
+def _periods(name: str, settings: BenchmarkSettings) -> Rows:
+    """Recordings whose period is known, under flicker and noise. It takes no clips."""
+    recipe = Config.of(*settings.passed_on()).part("recipe").build()
+    tallies = dict(known_periods(recipe, range(_PERIOD_SEEDS)))
+    tallies["all"] = Tally(*map(sum, zip(*tallies.values())))
+    for waveform, tally in tallies.items():
+        yield {"clip": waveform, **tally._asdict()}
+
+
 def _stock(method: str, *words: str) -> Part:
     """A method's settings, untouched by this run's own keys."""
     return Config.of(f"method={method}", *words).part("method")
@@ -195,5 +208,6 @@ _SUITES: dict[str, Callable[[str, BenchmarkSettings], Rows]] = {
     "scaling": _scaling,
     "cuda": _cuda,
     "false_alarms": _false_alarms,
+    "periods": _periods,
 }
 JOB = Job(BenchmarkSettings, benchmark, describe_benchmark)

@@ -10,9 +10,9 @@ from slowframe.reporting.plots import plot
 from slowframe.reporting.preview import add_video
 from slowframe.reporting.report import Report, Spreadsheet
 from slowframe.templates.folding import Folding
+from slowframe.templates.measure.rate_map import Peaks
 from slowframe.templates.measure.survey import Survey
 from slowframe.templates.result import Comparison, Point, Template, Waveform
-from slowframe.templates.rhythm.several import Peaks
 from slowframe.templates.signals.fourier import TURN
 
 _MOST_PLOTTED = 6

@@ -12,18 +12,19 @@ from slowframe.limits import check_template_input
 from slowframe.registry import broken_contract
 from slowframe.run import Run
 from slowframe.templates.measure.cycles import departures, measure_cycles
-from slowframe.templates.result import CycleStats, Rhythm
+from slowframe.templates.measure.timing import Timing
+from slowframe.templates.places import Found
+from slowframe.templates.result import Rhythm
 from slowframe.templates.rhythm.recipe import ExplainedPhases
-from slowframe.templates.rhythm.several import Found, all_rhythms
-from slowframe.templates.signals.camera import unless_the_subject
+from slowframe.templates.signals.background import background_path
 from slowframe.templates.signals.filters import runs, smoothed
 from slowframe.templates.signals.fourier import TURN, fit_series, wrapped
+from slowframe.templates.signals.light import without_lamps
 from slowframe.templates.signals.recording import steadied
 from slowframe.templates.signals.trend import without_trend
 
 # More repeats than this share come from a rate conversion, whose judder spans about four frames.
 _CADENCE_SHARE, _CADENCE_FRAMES = 0.04, 4
-_LEAST_PHASE_ERROR_RAD = 0.01  # what tracking leaves at the ends of a clean recording
 
 
 @dataclass(frozen=True)
@@ -104,32 +105,33 @@ def study(
     """Of the rhythm with that number, counted from the strongest."""
     times, pictures = recording.times, recording.signal
     with run.stage("phase"):
-        phases = recipe(recording, run)
-        found = np.asarray(phases.phase_rad, float)
-        if found.shape != times.shape or not np.nansum(np.diff(found)) > 0:
-            raise broken_contract(
-                recipe, "it must give one phase for each sample, rising with time"
-            )
-        phases, rhythms = replace(phases, phase_rad=found), []
-        if recording.thumbnails is not None:
-            pictures = steadied(recording.thumbnails, unless_the_subject(recording.camera, found))
-            alone = recording.rough_rate or recording.force or getattr(recipe, "as_filmed", False)
-            rhythms = (
-                [Found.of(phases, pictures)]
-                if alone
-                else all_rhythms(phases, recording, pictures, recipe)
-            )
-    if number > max(len(rhythms), 1):
+        first = recipe(recording, run)
+        every = [
+            replace(one, phase_rad=np.asarray(one.phase_rad, float))
+            for one in (first, *first.others)
+        ]
+        for one in every:
+            if one.phase_rad.shape != times.shape or not np.nansum(np.diff(one.phase_rad)) > 0:
+                rule = "it must give one phase for each sample, rising with time"
+                raise broken_contract(recipe, rule)
+    if number > len(every):
         raise BadInput(
-            f"rhythm={number} was asked for, and {max(len(rhythms), 1)} found; "
+            f"rhythm={number} was asked for, and {len(every)} found; "
             "give a lower number, or point at the other with region=."
         )
-    phases = rhythms[number - 1].phases if rhythms else phases
+    phases, rhythms = every[number - 1], []
+    if recording.thumbnails is not None:
+        pictures, _ = without_lamps(recording.thumbnails, flicker_of(phases))
+        pictures = steadied(pictures, background_path(recording, phases.phase_rad))
+        rhythms = [Found.of(one, pictures) for one in every]
     found, regular, period = phases.phase_rad, _regular(phases), period_of(phases, times)
     flat = without_trend(pictures.reshape(len(pictures), -1), np.where(regular, found, np.nan))
     phase = _zero_at_pose(found, flat.reshape(pictures.shape))
     squares, departure = departures(flat, phase, regular, period)
-    cycle_stats = measure_cycles(phase, samples.positions[0] + times, squares, rate.fps)
+    timing = Timing.of(flat, np.where(regular, phase, np.nan), times)
+    cycle_stats = measure_cycles(
+        phase + timing.offsets_rad, samples.positions[0] + times, squares, rate.fps
+    )
     each_frame = samples.spread(np.where(np.isfinite(phase), np.fmax.accumulate(phase), np.nan))
     hertz = rate.fps / period if rate.fps else None
     explained = phases if isinstance(phases, ExplainedPhases) else None
@@ -138,7 +140,7 @@ def study(
         periodicity_score=explained.periodicity_score if explained else None,
         forced=bool(explained and explained.forced),
         period_frames=period,
-        period_sd_frames=_period_sd(cycle_stats, squares[regular], period),
+        period_sd_frames=timing.period_sd_frames,
         period_s=1 / hertz if hertz else None,
         frequency_hz=hertz,
         cycles_per_minute=60 * hertz if hertz else None,
@@ -166,6 +168,10 @@ def study(
     )
 
 
+def flicker_of(phases: Phases) -> Sequence[np.ndarray]:
+    return phases.flicker_rad if isinstance(phases, ExplainedPhases) else ()
+
+
 def period_of(phases: Phases, times: np.ndarray) -> float:
     regular = _regular(phases)
     steps = regular[1:] & regular[:-1]
@@ -174,17 +180,6 @@ def period_of(phases: Phases, times: np.ndarray) -> float:
 
 def _regular(phases: Phases) -> np.ndarray:
     return np.isfinite(phases.phase_rad) & (True if phases.regular is None else phases.regular)
-
-
-def _period_sd(cycles: Sequence[CycleStats], squares: np.ndarray, period: float) -> float:
-    """From the spread of the cycles' durations, and from the noise of the phase at both ends.
-
-    `squares` are the samples' departures from the cycle, in units of its variance.
-    """
-    count = max(len(cycles), 1)
-    durations = np.array([cycle.duration_frames for cycle in cycles] or [period])
-    end_rad = max(np.sqrt(np.median(squares) / period), _LEAST_PHASE_ERROR_RAD)
-    return float(np.hypot(durations.std() / count**0.5, 2**0.5 * end_rad / TURN * period / count))
 
 
 def phase_error_deg(phase_rad: np.ndarray, true_turns: np.ndarray) -> float:

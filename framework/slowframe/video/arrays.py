@@ -28,6 +28,13 @@ def as_numpy(given: Any) -> np.ndarray:
         raise BadInput("The frames differ in size; give frames of one shape.") from error
 
 
+def as_signal(given: Any) -> np.ndarray:
+    """As `as_numpy`, with NaN for the samples that a masked array hides."""
+    if np.ma.is_masked(given) and given.dtype.kind in "biuf":
+        return np.asarray(given.astype(float).filled(np.nan))
+    return as_numpy(given)
+
+
 def like(given: Any, array: np.ndarray) -> Any:
     """`array` as a tensor on the device of `given`, if that is one."""
     return sys.modules["torch"].from_numpy(array).to(given.device) if _is_tensor(given) else array

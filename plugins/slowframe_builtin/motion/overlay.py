@@ -91,7 +91,9 @@ def _lettering(around: Neighbourhood, frames: Mapping[int, Frame], first: int) -
                 plane[at] = np.where(hidden[led], plane[at], source[led])
         return replace(frames[own], planes=tuple(planes))
 
-    lettered = cv2.dilate(resized(np.float32(mask), around.field.grid_size), np.ones((5, 5))) > 0
+    lettered = (
+        cv2.dilate(resized(mask.astype(np.float32), around.field.grid_size), np.ones((5, 5))) > 0
+    )
     return Overlay(points, {own: lifted(own) for own in (first, first + 1)}, lettered)
 
 

@@ -1,185 +1,102 @@
-"""Where, and at what period, a signal resembles itself: autocorrelation of all channels."""
+"""At what periods a signal resembles itself, from its spectrum over time.
+
+The *clarity* of a period is the autocorrelation at that lag, within a band of frequencies that
+scales with the period: from half the fundamental to the fourth harmonic. In the spectrum that is a
+comb, whose teeth lie on the harmonics and whose gaps count against, as in SWIPE (Camacho and
+Harris, 2008). So a lag need not be whole, slow drift and fast noise have no say, and sharp edges do
+not matter. Higher teeth count less, so a period is clearer than its multiples.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 
-from slowframe.templates.signals.filters import band_passed, local_correlation, pooled, smoothed
-from slowframe_builtin.period.comb import lone_line, simplest_period
+from slowframe.templates.signals.filters import pooled, smoothed
 
-_NEARLY_AS_HIGH = 0.88  # McLeod's k: the first peak with this share of the highest is the period
-_CHANCE = 0.2  # the peak that noise reaches in one window, which earns no vote
-_SAME_PERIOD = 0.2  # as a logarithm; a person's pace wanders this much
-_HOP = 8  # samples between windows, a sixth of their length
-_DIVISORS = range(2, 6)
-_SHORTEST_DIVIDED = 8  # samples; shorter periods are told from their multiples by a comb
-_FINE_SAMPLES = 96  # a period; enough to see a narrow spike in a fifth of it
-
-
-class _Scale(NamedTuple):
-    """One look at the signal. All but `factor` count pooled samples."""
-
-    factor: int
-    sigma: float
-    shortest: float
-    longest: int
-    window: int
+_LEAST_CYCLES, _LEAST_CYCLES_ALONE = 1.8, 3.5  # among many channels, one drifts like two cycles
+_WINDOW_CYCLES = 6  # of an octave's longest period; a wandering pace stays one line for so long
+_STEPS_AN_OCTAVE = 36
+_BAND = [0.2, 0.75, 3.6, 4.75], [0, 1, 1, 0]  # the weight at each multiple of the fundamental
+_TOOTH_DECAY = 0.35  # tooth h counts h to the minus this
+_LEAST_FUNDAMENTAL = 0.06  # of the band's power; without it, the teeth may be unrelated rhythms
+_LEAST_CLARITY, _MOST_PERIODS = 0.1, 3
 
 
-@dataclass(frozen=True)
-class Candidate:
-    period: float
-    clarity: float
-    """The autocorrelation at the period, where the signal repeats."""
+class Clarity(NamedTuple):
+    """For each of some falling periods."""
+
+    periods: np.ndarray
+    together: np.ndarray
+    """Of all channels."""
+    alone: np.ndarray
+    """Of the channel that is clearest there."""
 
 
-def peaks(curve: np.ndarray) -> list[tuple[float, float]]:
-    """(lag, height) of each maximum that follows a dip, read between the samples.
+def rank_periods(signal: np.ndarray) -> list[tuple[float, float]]:
+    """(period, clarity): the best of all channels together, and then those of single channels.
 
-    Whole lags miss a fractional period and may hit its multiple, so the top of each peak has to be
-    inferred. Every peak has the shape of the one at lag 0: round for smooth motion, a tent or a
-    cusp for something thin and fast.
+    Each is ranked by its clarity less what chance gives in so few cycles, and among so many
+    channels.
     """
-    lowest = np.minimum.accumulate(curve)
-    tops = (curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]) & (curve[1:-1] > 0)
-    lags = np.flatnonzero(tops & (lowest[1:-1] < 0.1)) + 1
-    if not len(lags):
+    if not (octaves := [_clarity(*octave) for octave in _octaves(signal)]):
         return []
-    level = max(curve[lags].max(), curve[1] + 1e-3)  # lag 0 without its noise
-    bend = (level - curve[2]) / (level - curve[1])
-    sinusoid = max(2 + 2 * curve[1] / level, 2.2)
-    floor = lowest[lags[-1]] - 0.1 * level
-    before, top, after = (curve[lags + step] for step in (-1, 0, 1))
-    round_miss = (after - before) / (2 * (2 * top - before - after))
-    tent_miss = (after - before) / (2 * (top - np.minimum(before, after)))
-    low, high = np.sort(np.maximum([before - floor, after - floor], 0.05 * level), axis=0)
-    heights = [
-        floor + (top - floor) * np.sqrt(high / low),
-        top + np.abs(after - before) / 2,
-        top + round_miss * (after - before) / 4,
-    ]
-    shares = [np.interp(bend, [1.4, 2, sinusoid], row) for row in np.eye(3)]
-    misses = np.dot(shares, [tent_miss, tent_miss, round_miss])
-    return list(zip((lags + misses).tolist(), np.minimum(np.dot(shares, heights), 1).tolist()))
-
-
-def first_strong_peak(curve: np.ndarray, longest: float) -> tuple[float, float] | None:
-    """McLeod's choice: the first peak that is nearly as high as the highest."""
-    found = [peak for peak in peaks(curve) if peak[0] <= longest]
-    highest = max((height for _, height in found), default=0)
-    return next((peak for peak in found if peak[1] >= _NEARLY_AS_HIGH * highest), None)
-
-
-class _Votes(NamedTuple):
-    """For each window at each scale: its period, peak and time, and what its scale can see."""
-
-    period: np.ndarray
-    height: np.ndarray
-    time: np.ndarray
-    factor: np.ndarray
-    longest: np.ndarray
-
-    @property
-    def weight(self) -> np.ndarray:
-        return np.maximum(self.height - _CHANCE, 0) ** 2 * self.factor
-
-    def median(self, values: np.ndarray, group: np.ndarray) -> float:
-        order = np.argsort(values[group])
-        weights = np.cumsum(self.weight[group][order])
-        return float(values[group][order][np.searchsorted(weights, weights[-1] / 2)])
-
-    def support(self, group: np.ndarray) -> float:
-        """At the group's best scale, since most periods are within reach of two."""
-        scales = np.unique(self.longest[group])
-        return max((self.weight[group & (self.longest == s)].sum() for s in scales), default=0.0)
-
-    def fundamental(self, group: np.ndarray) -> np.ndarray:
-        """A fine scale sees a strong harmonic alone. One that sees a multiple overrules it."""
-        found, height = self.median(self.period, group), self.median(self.height, group)
-        during = (self.time >= self.time[group].min()) & (self.time <= self.time[group].max())
-        for multiple in (2, 3, 4):
-            able = self.longest[self.longest > 1.08 * multiple * found]
-            judges = during & (self.longest == able.min(initial=np.inf))
-            longer = judges & _near(self.period, multiple * found, 1.5 * _SAME_PERIOD / multiple)
-            outvoted = self.support(longer) > self.support(judges & _near(self.period, found))
-            if outvoted and self.median(self.height, longer) > 0.7 * height:
-                return self.fundamental(longer)
-        return group
-
-
-def rank_periods(signal: np.ndarray) -> list[Candidate]:
-    """Up to four distinct periods, the best supported first; more cycles count as more support.
-
-    Short windows at several time scales each vote for a period, so the motion may change its speed
-    and need not fill the clip.
-    """
-    rows = [vote for scale in _scales(len(signal)) for vote in _votes(signal, scale)]
-    votes = _Votes(*np.array(rows).reshape(-1, len(_Votes._fields)).T)
-    ranked: list[Candidate] = []
-    free = votes.weight > 0
-    while free.any() and len(ranked) < 4:
-        centres = np.exp(np.unique(np.round(np.log(votes.period[free]) * 20)) / 20)
-        groups = [free & _near(votes.period, centre) for centre in centres]
-        best = groups[np.argmax([votes.support(g) / c**0.35 for g, c in zip(groups, centres)])]
-        group = votes.fundamental(best)
-        free &= ~(best | group)
-        period = votes.median(votes.period, group)
-        if not ranked:
-            centres = np.percentile(votes.time[group], [15, 50, 85], method="nearest")
-            period = lone_line(signal) or simplest_period(
-                signal, _shortest_repeat(signal, period), centres
-            )
-        if not any(_near(period, other.period) for other in ranked):
-            ranked.append(Candidate(period, votes.median(votes.height, group)))
+    periods, together, alone = (np.concatenate(part[::-1]) for part in zip(*octaves))
+    alone[periods > len(signal) / _LEAST_CYCLES_ALONE] = 0
+    chance, ranked = np.sqrt(periods / len(signal)), list[tuple[float, float]]()
+    for curve, luck in ((together, 0.7), (alone, 0.7 * np.sqrt(1 + np.log(signal.shape[1])))):
+        merits = np.arctanh(curve.clip(-0.95, 0.95)) - luck * chance
+        padded = np.pad(curve, 1, constant_values=-1)
+        tops = np.flatnonzero(
+            (curve > padded[:-2]) & (curve >= padded[2:]) & (curve > _LEAST_CLARITY)
+        )
+        for top in tops[np.argsort(-merits[tops])][:_MOST_PERIODS]:
+            if all(abs(np.log(periods[top] / other)) > 0.05 for other, _ in ranked):
+                ranked.append((float(periods[top]), float(min(curve[top], 1))))
     return ranked
 
 
-def _shortest_repeat(signal: np.ndarray, period: float) -> float:
-    """A fraction of the period, if the signal repeats about as well after that.
-
-    A coarse scale sees noise less and narrow spikes worse, so it may prefer two or three cycles.
-    """
-    if not (divisors := [n for n in _DIVISORS if period / n >= _SHORTEST_DIVIDED]):
-        return period
-    factor = max(1, int(period / _FINE_SAMPLES))
-    lag = period / factor
-    fine = band_passed(smoothed(pooled(signal, factor), 1.5 * lag / _FINE_SAMPLES), lag / 2)
-    at = np.arange(0, len(fine), round(lag / 2))
-    # Long windows see through noise, and short ones through a change of pace, if they are clear.
-    for cycles, least in ((24, 0), (1, 0.7)):
-        curves = local_correlation(fine, int(1.08 * lag) + 1, round(cycles * lag), at)
-        curves -= np.minimum.accumulate(curves, axis=1).clip(0)
-        whole, *parts = (
-            curves[:, int(0.94 * lag / n) : int(1.06 * lag / n) + 2].max(axis=1)
-            for n in (1, *divisors)
-        )
-        weights, best = whole.clip(0) ** 2, np.max(parts, axis=0)
-        if whole.mean() > least and weights @ best > 0.85 * (weights @ whole):
-            support = [weights @ (part >= _NEARLY_AS_HIGH * best) for part in parts]
-            return period / max(n for n, s in zip(divisors, support) if s >= 0.7 * max(support))
-    return period
+def _octaves(signal: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+    """The signal, an octave of periods, and the factor by which the signal has been pooled."""
+    longest, factor, shortest = len(signal) / _LEAST_CYCLES, 1, 2.0
+    while shortest < longest:
+        periods = shortest * 2 ** (np.arange(_STEPS_AN_OCTAVE)[::-1] / _STEPS_AN_OCTAVE)
+        if shortest > 8 * factor:
+            signal, factor = pooled(smoothed(signal, 0.7), 2), 2 * factor
+        yield signal, periods[periods <= longest], factor
+        shortest *= 2
 
 
-def _scales(length: int) -> Iterator[_Scale]:
-    yield _Scale(1, 2.5, 2.5, 14, 24)
-    yield _Scale(1, 6, 2.5, 30, 48)
-    factor = 2
-    while length // factor >= 26:
-        yield _Scale(factor, 6, 6, 30, 48)
-        factor *= 2
+def _clarity(signal: np.ndarray, periods: np.ndarray, factor: int) -> Clarity:
+    lags = periods / factor
+    length = min(len(signal), round(_WINDOW_CYCLES * max(2 * lags[-1], 8)))
+    starts = np.linspace(0, len(signal) - length, 1 + -(-2 * (len(signal) - length) // length))
+    windows = signal[starts.astype(int)[:, None] + np.arange(length)].astype(np.float32, copy=False)
+    # The taper's own autocorrelation is divided out (Boersma, 1993). With few cycles it is slight.
+    ramp = np.minimum(np.arange(length) + 0.5, np.arange(length)[::-1] + 0.5)
+    taper = np.sin(np.pi / 2 * np.minimum(ramp / max(length / 2 - lags[-1] * 1.5, length / 16), 1))
+    slope = np.linspace(-1, 1, length, dtype=np.float32)
+    windows -= windows.mean(axis=1, keepdims=True)
+    windows -= slope[:, None] * (slope @ windows / (slope @ slope))[:, None]
+    windows *= taper[:, None].astype(np.float32)
+    size = fft.next_fast_len(length + int(lags[0]) + 1, real=True)
+    spectra = fft.rfft(windows, size, axis=1)
+    power = np.square(spectra.real) + np.square(spectra.imag)
+    orders = np.outer(lags, fft.rfftfreq(size))
+    band = np.interp(orders, *_BAND)
+    comb = band * np.cos(2 * np.pi * orders) * np.maximum(orders, 1) ** -_TOOTH_DECAY
+    comb /= np.interp(
+        lags, np.arange(length), np.correlate(taper, taper, "full")[length - 1 :] / (taper @ taper)
+    )[:, None]
+    sums = [np.float32(weights) @ power for weights in (comb, band, abs(orders - 1) < 0.25)]
+    together = _over_time(*(each.sum(axis=2) for each in sums))
+    return Clarity(periods, together, _over_time(*sums).max(axis=1))
 
 
-def _votes(signal: np.ndarray, scale: _Scale) -> Iterator[tuple[float, float, float, int, int]]:
-    coarse = band_passed(pooled(signal, scale.factor), scale.sigma)
-    at = np.arange(min(_HOP // 2, len(coarse) // 2), len(coarse), _HOP)
-    longest = min(scale.longest, 0.53 * len(coarse))
-    for time, curve in zip(at, local_correlation(coarse, scale.longest + 1, scale.window, at)):
-        if (peak := first_strong_peak(curve, longest)) and peak[0] >= scale.shortest:
-            factor = scale.factor
-            yield peak[0] * factor, peak[1], time * factor, factor, scale.longest * factor
-
-
-def _near(periods: np.ndarray | float, period: float, within: float = _SAME_PERIOD) -> np.ndarray:
-    return np.abs(np.log(periods / period)) < within
+def _over_time(comb: np.ndarray, band: np.ndarray, fundamental: np.ndarray) -> np.ndarray:
+    """A window counts by its amplitude, so a short ring-down outweighs the silence around it."""
+    weights = 1 / np.sqrt(band + 1e-30)
+    total = (band * weights).sum(axis=0) + 1e-30
+    present = np.minimum((fundamental * weights).sum(axis=0) / total / _LEAST_FUNDAMENTAL, 1)
+    return (comb * weights).sum(axis=0) / total * present

@@ -9,21 +9,22 @@ from scipy.sparse.csgraph import shortest_path
 from slowframe.bounds import real
 from slowframe.errors import BadInput
 from slowframe.templates.signals.filters import principal_components
-from slowframe_builtin.period.autocorrelation import first_strong_peak, rank_periods
+from slowframe_builtin.period.autocorrelation import rank_periods
+from slowframe_builtin.period.peaks import first_strong_peak
 
 _ISOMAP_NEIGHBOURS = 10  # the usual choice; the paper names none
 _ISOMAP_MOST_SAMPLES = 1500  # a few seconds of shortest paths
 
 
 class Autocorrelation:
-    """All channels together, band-passed at several time scales, in short windows."""
+    """In a band that scales with the period, of all channels together and of each alone."""
 
     def __call__(self, signal: np.ndarray) -> float | None:
-        return next((candidate.period for candidate in rank_periods(signal)), None)
+        return next((period for period, _ in rank_periods(signal)), None)
 
     def candidates(self, signal: np.ndarray) -> list[tuple[float, float]]:
         """Each period that was considered, and the autocorrelation there."""
-        return [(candidate.period, candidate.clarity) for candidate in rank_periods(signal)]
+        return rank_periods(signal)
 
 
 class McLeod:
@@ -64,6 +65,8 @@ class Spectral:
 
 
 class Given:
+    exact = True
+
     def __init__(self, frames: Annotated[float, real(2, 1e9)] | None) -> None:
         if frames is None:
             raise BadInput("period=given needs the period; add period.frames=NUMBER.")

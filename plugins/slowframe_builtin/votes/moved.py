@@ -21,6 +21,7 @@ _ROUGH_VOTES = 5  # the fewest whose median outvotes two passers-by
 _BASELINE_RAD = TURN / 66  # over less, a velocity is mostly the flow's own error
 _AGREEING_NOISES = 2.7  # a vote further than this from the median shows something else
 _CLEARLY_BETTER = 0.05  # by this share a freer flow must beat a plainer one
+_THIN_REACH_PX, _THIN_LEVELS = 13, 15
 _CACHED_GREYS = 256  # neighbouring phases share most of their votes
 
 
@@ -133,7 +134,31 @@ class MovedVote:
             aligned.append(
                 self._moved(vote.planes, _best_flow(flows, [(s, agreed) for s in shown]))
             )
-        return [_consensus(planes) for planes in zip(*aligned)]
+        fused = [_consensus(planes) for planes in zip(*aligned)]
+        if (lost := _outvoted_movers(greys[:NEAREST_VOTES], agreed)) is None:
+            return fused
+        return [
+            plane + resized(lost, plane.shape[::-1]) * (nearest - plane)
+            for plane, nearest in zip(fused, votes[0].planes)
+        ]
+
+
+def _outvoted_movers(greys: Sequence[np.ndarray], agreed: np.ndarray) -> np.ndarray | None:
+    """From 0 to 1: where the nearest vote shows something too thin and fast for flow to align.
+
+    Nothing near it in the consensus is as bright, or as dark, and yet all the other votes have
+    such a thing near that place. They would not have a passer-by.
+    """
+    near, found = np.ones((_THIN_REACH_PX,) * 2), np.zeros(agreed.shape, bool)
+    for sign in (lambda picture: picture, cv2.bitwise_not):
+        halfway = cv2.add(cv2.dilate(sign(agreed), near), _THIN_LEVELS)
+        if (
+            len(greys) > 3
+            and (stands_out := cv2.subtract(sign(greys[0]), _THIN_LEVELS) > halfway).any()
+        ):
+            others = [cv2.dilate(sign(grey), near) > halfway for grey in greys[1:]]
+            found |= stands_out & np.all(others, axis=0)
+    return cv2.blur(cv2.dilate(found.astype(np.float32), None), (2, 2)) if found.any() else None
 
 
 def _best_flow(flows: list[np.ndarray], pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:

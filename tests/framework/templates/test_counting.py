@@ -70,8 +70,9 @@ def test_mains_flicker_is_not_the_subject():
     light = 1 + 0.15 * np.sin(TURN * time / 3)[:, None, None]
     found = rhythm(shot(circling(time / 200) * light * 0.8))
     assert found.period_frames == pytest.approx(200, rel=0.02)
-    with pytest.raises(slowframe.NotPeriodic, match=r"light that flickers every 3\.0"):
-        rhythm(shot(ground() * light[:90]))
+    with pytest.warns(slowframe.SlowframeWarning, match=r"Nothing moves.*flickers every 3\.0"):
+        lamps = rhythm(shot(ground() * light[:90]))
+    assert lamps.period_frames == pytest.approx(3, rel=0.01)
 
 
 def test_a_codecs_cadence_is_not_the_subject():

@@ -55,7 +55,8 @@ def _fold_signal(signal: np.ndarray, finder: RhythmFinder, synthesis: Synthesis)
         )
     if settings.points or settings.reference is not None or settings.magnify != 1:
         raise BadInput("points=, reference= and magnify= need pictures; leave them out.")
-    values, rate = signal.reshape(len(signal), -1).astype(float), settings.capture_rate()
+    values = signal.reshape(len(signal), -1)[settings.signal_stretch(len(signal))].astype(float)
+    rate = settings.capture_rate()
     samples = Samples.of_signal(values)
     values = values[samples.positions]
     recording = record_signal(values, samples.times, settings.rough_rate(rate))

@@ -1,5 +1,7 @@
 """The keys of `template`."""
 
+from fractions import Fraction
+from math import ceil
 from typing import Annotated, Any
 
 from slowframe.bounds import Flag, choice, real, rows_of, whole
@@ -57,7 +59,27 @@ class TemplateSettings(InputSettings, OutputSettings, RegionSettings, frozen=Tru
             return CaptureRate(float(source.capture_fps), "the file's capture tag")
         if source and source.rate_origin:
             return CaptureRate(float(source.rate_fps), source.rate_origin)
+        if source is None and self.input_fps:
+            return CaptureRate(float(self.input_fps), "input_fps")
         return CaptureRate()
+
+    def signal_stretch(self, count: int) -> slice:
+        """The samples from `start=` to `end=`, at `input_fps=` or else at `capture_fps=`."""
+        if self.start is None and self.end is None:
+            return slice(None)
+        if (rate := self.input_fps or self.capture_fps) is None:
+            raise BadInput("start= and end= need a signal's samples a second; add capture_fps=.")
+        rate = Fraction(rate).limit_denominator(10**6)
+        first, stop = (
+            ceil((self.start or 0) * rate),
+            count if self.end is None else ceil(self.end * rate),
+        )
+        if min(stop, count) - first < 2:
+            raise BadInput(
+                f"The stretch has under two samples of a signal of {float(count / rate):g} s; "
+                "widen start= and end=."
+            )
+        return slice(first, stop)
 
     def rough_rate(self, rate: CaptureRate) -> float | None:
         """Cycles a frame, where the user knows the frequency."""

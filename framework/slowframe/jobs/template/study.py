@@ -19,8 +19,8 @@ from slowframe.templates.fold.voters import stored_voters
 from slowframe.templates.folding import NoTemplate
 from slowframe.templates.measure.survey import Survey
 from slowframe.templates.result import Ingredients
-from slowframe.templates.signals.recording import record_clip
-from slowframe.templates.study import CaptureRate, Samples, Study, study
+from slowframe.templates.signals.recording import are_rests, record_clip, without_repeats
+from slowframe.templates.study import CaptureRate, Samples, Study, flicker_of, study
 from slowframe.video.clip import Clip
 from slowframe.video.input_file import InputFile
 from slowframe.video.reading import Source
@@ -92,15 +92,16 @@ class RhythmFinder:
         settings.check_points(source.clip.size)
         rate = settings.capture_rate(source)
         rough_rate = settings.rough_rate(rate)
+        watched = source.clip.crop(*settings.region) if settings.region else source.clip
+        samples = Samples.of_frames(source.clip.times_s, source.interval_s, [])
+        recording = record_clip(watched, samples.times, self.run, rough_rate, not self.as_filmed)
         # Under a stroboscope, a frame like the last is a sample like any other.
         repeats = [] if self.as_filmed or rough_rate else scan.repeats(source.clip.times_s)
-        samples = Samples.of_frames(source.clip.times_s, source.interval_s, repeats)
-        clip = source.clip.select(samples.positions)
-        watched = clip.crop(*settings.region) if settings.region else clip
+        if not are_rests(recording.signal, repeats):
+            samples = Samples.of_frames(source.clip.times_s, source.interval_s, repeats)
+        clip, kept = source.clip.select(samples.positions), samples.positions
         keys = None if source.key_frames is None else samples.numbers(source.key_frames)
-        recording = record_clip(
-            watched, samples.times, self.run, rough_rate, keys, not self.as_filmed
-        )
+        recording = without_repeats(recording, watched.select(kept), kept, samples.times, keys)
         return Studied(
             source, clip, samples, recording, self.of_recording(recording, samples, rate)
         )
@@ -112,7 +113,7 @@ class RhythmFinder:
         if recording and self.settings.region:
             recording = record_clip(studied.clip, studied.samples.times, self.run)
         filmed = Cycles(studied.clip, found.voting_phase_rad, found.rhythm.period_frames)
-        with stored_voters(filmed, recording, folder, self.run) as cycles:
+        with stored_voters(filmed, recording, flicker_of(found.phases), folder, self.run) as cycles:
             yield cycles
 
     def of_reference(self, footage: Footage, folder: Path | None) -> Reference:

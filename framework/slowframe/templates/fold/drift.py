@@ -12,7 +12,7 @@ import numpy as np
 from slowframe.contracts import Recording
 from slowframe.templates.signals.camera import steady
 from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for
-from slowframe.templates.signals.light import log_gains
+from slowframe.templates.signals.light import log_gains, without_lamps
 from slowframe.templates.signals.recording import steadied
 from slowframe.templates.signals.trend import Segments, without_trend
 from slowframe.video.clip import Clip
@@ -34,10 +34,16 @@ class Drift:
     """Show it each voter in order, call `settle`, and it gives frames as of one typical moment."""
 
     def __init__(
-        self, clip: Clip, phase_rad: np.ndarray, recording: Recording, camera: np.ndarray | None
+        self,
+        clip: Clip,
+        phase_rad: np.ndarray,
+        recording: Recording,
+        camera: np.ndarray | None,
+        flicker_rad: Sequence[np.ndarray],
     ) -> None:
         self._camera, self._size = camera, fitted_size(clip.size, _WORKING_PIXELS, 32)
-        self._gains = _stray_light(steadied(np.asarray(recording.thumbnails), camera), phase_rad)
+        thumbnails, self._lamps = without_lamps(np.asarray(recording.thumbnails), flicker_rad)
+        self._gains = _stray_light(steadied(thumbnails, camera), phase_rad)
         low, high = (level * clip.format.peak for level in clip.levels)
         self._span = high - low
         self._blacks = [black or low for black in clip.format.black]
@@ -97,11 +103,11 @@ class Drift:
     def removed(self, index: int, frame: Frame) -> Frame:
         """Any thread may call this."""
         planes, flow = list(frame.planes), self._at(index, self._flows)
+        planes[:3] = self._evenly_lit(index, planes[:3])
         if self._camera is not None:
             planes = [steady(plane, self._camera[index], cv2.INTER_CUBIC, flow) for plane in planes]
         elif flow is not None:
             planes = warped_planes(planes, flow)
-        planes[:3] = self._evenly_lit(index, planes[:3])
         if (offsets := self._at(index, self._offsets)) is not None:
             planes[:3] = [
                 cv2.add(plane, resized(offset, plane.shape[::-1]), dtype=cv2.CV_32F)
@@ -116,11 +122,15 @@ class Drift:
         return cv2.addWeighted(values[before], 1 - share, values[before + 1], share, 0)
 
     def _evenly_lit(self, index: int, planes: Sequence[np.ndarray]) -> list[np.ndarray]:
-        if self._gains is None:
+        if self._gains is None and not self._lamps:
             return list(planes)
-        scale = 1 / float(self._gains[index])
+        scale = np.full((1, 1), 1 if self._gains is None else 1 / self._gains[index], np.float32)
+        for lamp in self._lamps:
+            scale = scale / lamp.gains(np.s_[index : index + 1])[0]
+        scales = {shape: cv2.resize(scale, shape[::-1]) for shape in {p.shape for p in planes}}
         return [
-            cv2.addWeighted(plane, scale, plane, 0, black * (1 - scale), dtype=cv2.CV_32F)
+            cv2.scaleAdd(scales[plane.shape], -black, plane * scales[plane.shape])
+            + np.float32(black)
             for plane, black in zip(planes, self._blacks)
         ]
 

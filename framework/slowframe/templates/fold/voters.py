@@ -1,7 +1,7 @@
 """The frames that may vote: chosen, stored, and freed of slow change."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from slowframe.parallel import ordered_map
 from slowframe.run import Run
 from slowframe.templates.fold.drift import Drift
 from slowframe.templates.fold.frame_store import open_store
-from slowframe.templates.signals.camera import unless_the_subject
+from slowframe.templates.signals.background import background_path
 from slowframe.templates.signals.fourier import basis
 from slowframe.templates.signals.trend import Segments
 from slowframe.video.frame import Frame, fitted_size, resized
@@ -29,11 +29,15 @@ _SAME_SHAPE = 0.85  # of the correlation between neighbours
 
 @contextmanager
 def stored_voters(
-    filmed: Cycles, recording: Recording | None, folder: Path | None, run: Run
+    filmed: Cycles,
+    recording: Recording | None,
+    flicker_rad: Sequence[np.ndarray],
+    folder: Path | None,
+    run: Run,
 ) -> Iterator[Cycles]:
     """Cheap to read in any order, though the source is read forwards."""
     clip, period = filmed.clip, filmed.period_frames
-    camera = unless_the_subject(recording.camera, filmed.phase_rad) if recording else None
+    camera = background_path(recording, filmed.phase_rad) if recording else None
     voters = _chosen(filmed.phase_rad, period, camera, sum(p.nbytes for p in clip[0].planes))
     phase_rad = np.full(len(clip), np.nan)
     phase_rad[voters] = filmed.phase_rad[voters]
@@ -58,7 +62,7 @@ def stored_voters(
             if recording is None:
                 deque(decoded(), maxlen=0)
             else:
-                drift = Drift(clip, phase_rad, recording, camera)
+                drift = Drift(clip, phase_rad, recording, camera, flicker_rad)
                 for index, small in zip(voters, ordered_map(lambda v: drift.small(*v), decoded())):
                     drift.observe(index, small)
                 drift.settle(period)

@@ -1,66 +1,63 @@
-"""Following a rhythm through a change of pace, by stretching time until the pace is even."""
-
-from collections.abc import Callable
-from dataclasses import replace
+"""Time stretched so that a rhythm which changes its pace keeps an even one."""
 
 import numpy as np
-from scipy.ndimage import median_filter
 
-from slowframe.templates.rhythm.phase import Track, pooling_factor
+from slowframe.templates.rhythm.phase import Track, find_phases
+from slowframe.templates.rhythm.recipe import CircleRecipe
 from slowframe.templates.signals.filters import (
-    band_passed,
-    local_correlation,
-    pooled,
+    principal_components,
     resampled,
     runs,
     smoothed,
+    without_drift,
 )
+from slowframe.templates.signals.views import View
 
-_WIDEST_CHANGE = 2.3  # as a factor either way; beyond it, this is another motion
-_TRACKED_CHANGE = 1.2  # tracking follows so much by itself
-_NEARLY_AS_HIGH = 0.9  # the first peak with this share of the highest is the period
-_CLEAR = 0.6  # a window that correlates less than this has no pace to tell
+_WIDEST_CHANGE = 2.4  # as a factor; beyond it, this is another motion
+_FAR_LESS = 0.6  # stretching must leave under this share of what did not repeat
+_TRACKED_CHANGE = 1.3  # tracking follows so much by itself
 
 
 def at_its_own_pace(
-    signal: np.ndarray,
-    present: np.ndarray,
-    period: float,
-    find: Callable[[np.ndarray, np.ndarray, float], Track | None],
+    view: View, present: np.ndarray, period: float, parts: CircleRecipe, steady: bool
 ) -> Track | None:
-    """What `find` makes of the signal in stretched time, or None if the pace is even anyway."""
-    periods = _local_periods(signal, period)
-    if periods is None or periods.max() < _TRACKED_CHANGE * periods.min():
+    """Tracked in the clip's own time, or in stretched time if the cycles are far more alike so."""
+    how = parts.find_circle, parts.window
+    track = find_phases(view.signal, present, period, *how)
+    if steady or (places := _even_places(view.compact, period)) is None:
+        return track
+    slowest = parts.period(resampled(view.compact, places))
+    if not slowest or not 1 / _WIDEST_CHANGE < slowest / period < _WIDEST_CHANGE:
+        return track
+    even = find_phases(resampled(view.signal, places), present[places.astype(int)], slowest, *how)
+    left = 1 - (track.repeating_share if track else 0)
+    better = even is not None and 1 - even.repeating_share < _FAR_LESS * left
+    return _in_true_time(even, places, len(present)) if even and better else track
+
+
+def _even_places(signal: np.ndarray, period: float) -> np.ndarray | None:
+    """Where to sample the signal for an even pace, or None if the pace is even already.
+
+    The pace is the mean frequency: the size of the signal's changes over the size of its swings.
+    """
+    swings = principal_components(without_drift(smoothed(signal, period / 24), period), 2)
+    change, size = (
+        smoothed(np.square(part).sum(axis=1), period / 2)
+        for part in (np.gradient(swings, axis=0), swings)
+    )
+    pace = np.sqrt(change / (size + 1e-30))
+    slow, fast = np.percentile(pace[size >= 0.25 * np.median(size)], [15, 85])
+    if fast <= _TRACKED_CHANGE * slow:
         return None
-    longest, samples = float(periods.max()), np.arange(len(signal))
-    times = np.cumsum(longest / periods) - longest / periods[0]
-    places = np.interp(np.arange(int(times[-1]) + 1), times, samples)
-    track = find(resampled(signal, places), present[np.rint(places).astype(int)], longest)
-    if track is None:
-        return None
-    phase_rad = np.full(len(signal), np.nan)
+    times = np.cumsum((pace / slow).clip(1, _WIDEST_CHANGE))
+    return np.interp(np.arange(times[0], times[-1]), times, np.arange(len(signal)))
+
+
+def _in_true_time(track: Track, places: np.ndarray, length: int) -> Track:
+    """A track that was found at `places`, for each of so many samples."""
+    phase_rad, samples = np.full(length, np.nan), np.arange(length)
     for part in runs(np.isfinite(track.phase_rad)):
-        inside = slice(*np.searchsorted(times, [part.start, part.stop]))
+        inside = (samples > places[part.start] - 0.5) & (samples < places[part.stop - 1] + 1)
         phase_rad[inside] = np.interp(samples[inside], places[part], track.phase_rad[part])
-    regular = track.regular[times.astype(int)] & np.isfinite(phase_rad)
-    return replace(track, phase_rad=phase_rad, regular=regular)
-
-
-def _local_periods(signal: np.ndarray, period: float) -> np.ndarray | None:
-    """For each sample, from the autocorrelation in a window of two cycles."""
-    factor = pooling_factor(period)
-    usual = period / factor
-    coarse = band_passed(smoothed(pooled(signal, factor), usual / 12), usual)
-    lags = int(min(_WIDEST_CHANGE * usual, len(coarse) / 3)) + 1
-    at = np.arange(0, len(coarse), max(2, round(usual / 3)))
-    curves = local_correlation(coarse, lags + 1, round(2 * max(usual, 8)), at)
-    inner = curves[:, 1:-1]
-    tops = (inner > curves[:, :-2]) & (inner >= curves[:, 2:])
-    tops &= (np.minimum.accumulate(inner, axis=1) < 0.1) & (np.arange(1, lags + 1) > 3)
-    heights = np.where(tops, inner, 0)
-    found = 1 + (heights >= _NEARLY_AS_HIGH * heights.max(axis=1, keepdims=True)).argmax(axis=1)
-    clear = (heights.max(axis=1) > _CLEAR) & (found >= usual / _WIDEST_CHANGE)
-    if clear.sum() < max(6, len(clear) / 2) or usual < 6:
-        return None
-    steady = median_filter(found[clear], 7, mode="mirror")
-    return factor * np.interp(np.arange(len(signal)) / factor, at[clear], steady)
+    regular = (np.interp(samples, places, track.regular) > 0.5) & np.isfinite(phase_rad)
+    return Track(phase_rad, regular, track.confidence, track.circle)

@@ -1,5 +1,6 @@
 """What slowframe's two recipes share: their options, and what they leave for the report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -27,6 +28,8 @@ class ExplainedPhases(Phases):
     rivals: list[Rival]
     periodicity_score: float | None = None
     forced: bool = False
+    flicker_rad: Sequence[np.ndarray] = ()
+    """The phases of any lamps that flicker beside the rhythm."""
 
 
 class Refusal(NotPeriodic):

@@ -6,9 +6,9 @@ of any colour, for drift and for motion that wanders. Under it, r·√(ν / (1 �
 t. The degrees of freedom ν come from the signal's own autocorrelation by Bartlett's formula, so a
 rich picture needs fewer cycles than a smooth curve.
 
-The periodicity score is −log₁₀ of the p-value after Bonferroni's correction for all the looks that
-were taken. "One period later" is read in two ways, and the better counts: at a steady rate, or
-along the tracked phase, which is charged for its freedom to bend.
+The periodicity score is −log₁₀ of the least p-value, after Bonferroni's correction for every look
+that could have been taken: at each signal, period, time scale and stretch, and by either clock. One
+clock is steady. The other is a tracked phase, for which each cycle's length is a further look.
 """
 
 from collections.abc import Iterator
@@ -27,50 +27,42 @@ from slowframe.templates.signals.fourier import TURN
 
 LEAST_SCORE = 2
 """A p-value of 1%. `slowframe benchmark suite=false_alarms` measures the real rate."""
+SURE_SCORE = 5
+"""Beyond this, a higher score only tells of a longer clip."""
 TOLERATED = 0.15
 """Real footage is never quite random, and a long clip would make any trace significant."""
-_NO_EVIDENCE = -9.0
-_SAMPLES_PER_CYCLE = (4, 6, 12, 24, 48)  # coarse scales see through noise; fine ones see detail
+_NO_EVIDENCE, _CLOCKS = -9.0, 2
+_SAMPLES_A_CYCLE = (5, 12, 32)  # coarse scales see through noise; fine ones see detail
+_PERIODS_AN_OCTAVE = 3  # that a correlation tells apart, since its peaks are that wide
 _TEMPO = 0.1  # how far a stretch's own period may lie from the one that is tested
-_DISTINCT_LAGS = 3  # within that range; more lags than this are too alike to count as looks
 _STRETCH_CYCLES = 3  # the shortest stretch; each further length is three times the last
-_LOOKS_PER_CYCLE = 10**0.5  # a tracked phase chooses among about three places for each cycle
 _LOUD_PERCENTILE = 70  # larger changes are cut to this size, so that a few jolts cannot decide
 _MOST_CUT = 5  # but by no more than this, or the quiet between spikes would count as much as they
 
 
-def steady_score(signal: np.ndarray, period: float, views: float = 1) -> float:
-    """For an evenly sampled (N, D) signal, one of so many views, in its best stretch."""
-    factors = {max(1, round(period / samples)) for samples in _SAMPLES_PER_CYCLE}
-    p_values = [p for f in factors for p in _by_stretch(pooled(signal, f), period / f)]
-    periods_in_reach = max(1.0, np.log(len(signal) / 4) / (2 * _TEMPO))
-    return _score(p_values, views * len(factors) * periods_in_reach)
-
-
-def tracked_score(signal: np.ndarray, phase_rad: np.ndarray, views: float = 1) -> float:
-    """For the same signal, resampled so that each cycle of its phase takes equally long."""
-    known = np.flatnonzero(np.isfinite(phase_rad))
-    turns = phase_rad[known] / TURN
-    cycles, p_values = turns[-1] - turns[0], []
-    period = len(known) / cycles
-    for samples in (n for n in _SAMPLES_PER_CYCLE[1:-1] if n <= max(6, 1.5 * period)):
-        places = np.interp(np.arange(turns[0], turns[-1], 1 / samples), turns, known)
-        source = smoothed(signal, period / samples / 3) if period > samples else signal
-        straight = resampled(source, places)
-        if len(straight) > samples + 2:
-            whole = np.array([0]), np.array([len(straight) - 1])
-            p_values.append(_Products(straight, samples, np.array([samples])).p_value(*whole))
-    # One channel cannot tell where it is in its cycle from how high it is, so it bends more freely.
-    bends = cycles - (signal.shape[1] > 1)
-    return _score(p_values, views) - bends * float(np.log10(_LOOKS_PER_CYCLE))
-
-
-def _score(p_values: list[float], looks: float) -> float:
-    return float(-np.log10(max(min(p_values), 1e-300) * looks)) if p_values else _NO_EVIDENCE
+def periodicity_score(
+    signal: np.ndarray, period: float, signals: float, phase_rad: np.ndarray | None = None
+) -> float:
+    """For an evenly sampled (N, D) signal, one of so many, by the steady clock or by a phase."""
+    if phase_rad is None:
+        factors = {max(1, round(period / samples)) for samples in _SAMPLES_A_CYCLE}
+        scales = [(pooled(signal, factor), period / factor) for factor in sorted(factors)]
+        coarse, lag = scales[-1]
+        if lag > 4:
+            scales.append((coarse[1:] + coarse[:-1], lag))
+        p_values = [min(_by_stretch(*scale), default=np.inf) for scale in scales]
+    else:
+        p_values = list(_along(signal, phase_rad))
+    octaves = max(1.0, np.log2(len(signal) / 4))
+    looks = signals * octaves * _CLOCKS * max(len(p_values), 1)
+    return float(max(-np.log10(max(min(p_values, default=np.inf), 1e-300) * looks), _NO_EVIDENCE))
 
 
 def _by_stretch(signal: np.ndarray, period: float) -> Iterator[float]:
-    """The corrected p-value of the best stretch of each length."""
+    """For stretches of each length, the least p-value times its looks within an octave.
+
+    The whole signal gets half of the chances, thirds of it a quarter, and so on.
+    """
     near = np.arange(int(period * (1 - _TEMPO) + 0.5), int(period * (1 + _TEMPO) + 0.5) + 1)
     # A short period is often nearer to a whole lag at one of its multiples.
     multiples = period * np.arange(1, max(2, 16 // period + 1))
@@ -81,10 +73,26 @@ def _by_stretch(signal: np.ndarray, period: float) -> Iterator[float]:
     products, lengths = _Products(signal, period, lags), [count]
     while lengths[-1] / 3 >= _STRETCH_CYCLES * max(period, 6):
         lengths.append(lengths[-1] // 3)
-    for length in lengths:
+    shares = 0.5 ** np.arange(len(lengths))
+    for length, share in zip(lengths, shares / shares.sum()):
         first = np.linspace(0, count - length, 2 * count // length - 1).astype(int)
-        looks = len(first) * len(lengths) * min(len(lags), _DISTINCT_LAGS)
-        yield looks * products.p_value(first, first + length)
+        yield _PERIODS_AN_OCTAVE * len(first) / share * products.p_value(first, first + length)
+
+
+def _along(signal: np.ndarray, phase_rad: np.ndarray) -> Iterator[float]:
+    """The same at each time scale, with every cycle made equally long."""
+    known = np.flatnonzero(np.isfinite(phase_rad))
+    turns = phase_rad[known] / TURN
+    cycles = turns[-1] - turns[0]
+    period, lengths = len(known) / cycles, float(_PERIODS_AN_OCTAVE) ** np.clip(cycles - 1, 1, 500)
+    for samples in (n for n in _SAMPLES_A_CYCLE if n <= max(6, 1.5 * period)):
+        places = np.interp(np.arange(turns[0], turns[-1], 1 / samples), turns, known)
+        even = resampled(
+            smoothed(signal, period / samples / 3) if period > samples else signal, places
+        )
+        if len(even) > samples + 2:
+            whole = np.array([0]), np.array([len(even) - 1])
+            yield lengths * _Products(even, samples, np.array([samples])).p_value(*whole)
 
 
 class _Products:
@@ -123,7 +131,7 @@ class _Products:
         directions = squares[:, self._short].sum(1) / total(self._squares)[:, self._short].sum(1)
         signs = pairs * directions[:, None]
         freedom = np.minimum(pairs * (total(self._scale) / total(self._scatter))[:, None], signs)
-        excess = np.tanh(np.arctanh(r) - np.arctanh(TOLERATED))
+        excess = ((r - TOLERATED) / (1 - TOLERATED)).clip(0)
         p = stdtr(freedom, -excess * np.sqrt(freedom / (1 - excess**2)))
         # Changes of one size, such as a switch's, agree at least as often as tossed coins do.
         return float(np.nan_to_num(np.maximum(p, 0.5 ** signs.clip(0, 1000)), nan=1).min())

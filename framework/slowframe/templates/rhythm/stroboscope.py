@@ -1,4 +1,4 @@
-"""Phases of motion too fast to follow from one frame to the next."""
+"""Phases at a nearly steady rate: of lamps, or of motion too fast to follow from frame to frame."""
 
 import numpy as np
 
@@ -37,9 +37,25 @@ def fold_at(signal: np.ndarray, present: np.ndarray, rough_rate: float) -> Track
         principal_components(wide, _COMPONENTS), seeming, present, max(1 / apparent, 16)
     )
     phase = np.maximum.accumulate(steady + sign * (refined - seeming))
-    harmonics = harmonics_for(phase[present], 8)
-    series = fit_series(wide[present], phase[present], harmonics)
-    error = wide[present] - basis(phase[present], harmonics) @ series
-    spare = max(present.sum() - 2 * harmonics - 1, 1) / present.sum()
-    confidence = 1 - np.square(error).sum() / spare / (np.square(wide[present]).sum() + 1e-30)
-    return Track(phase, np.ones(len(signal), bool), float(confidence))
+    return Track(phase, np.ones(len(signal), bool), 1 - unexplained(wide, phase, present))
+
+
+def unexplained(signal: np.ndarray, phase_rad: np.ndarray, present: np.ndarray) -> float:
+    """The share of a signal without drift that does not keep to the phase."""
+    signal, phase_rad = signal[present], phase_rad[present]
+    harmonics = harmonics_for(phase_rad, 8)
+    error = signal - basis(phase_rad, harmonics) @ fit_series(signal, phase_rad, harmonics)
+    spare = max(len(signal) - 2 * harmonics - 1, 1) / len(signal)
+    return float(np.square(error).sum() / spare / (np.square(signal).sum() + 1e-30))
+
+
+def fold_near(signal: np.ndarray, present: np.ndarray, period: float) -> Track | None:
+    """For an estimated period, which is never aliased."""
+    return fold_at(signal, present, min(1 / period, 0.499))
+
+
+def apparent_period(signal: np.ndarray, present: np.ndarray, rough_period: float) -> float:
+    """The period that a roughly known one seems to have, which is longer if it is aliased."""
+    track = fold_at(signal, present, 1 / rough_period)
+    rate = 1 / (track.period if track else rough_period)
+    return 1 / max(abs(rate - round(rate)), 1e-9)

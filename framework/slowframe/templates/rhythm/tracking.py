@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from slowframe.templates.signals.filters import runs, whittaker
+from slowframe.templates.signals.filters import runs, smoothed, whittaker
 from slowframe.templates.signals.fourier import (
     TURN,
     basis,
     fit_series,
+    harmonics_above_noise,
     harmonics_for,
     local_series,
     target_phases,
@@ -17,6 +18,7 @@ _MOST_HARMONICS = 12  # a smoother cycle pulls a wrong phase in from further awa
 _JUDGING_HARMONICS = 40  # but only sharp detail tells a nearly right phase from the right one
 _ROUNDS = 4  # of Gauss-Newton; the fifth changes a phase by under a tenth of a degree
 _LEAST_AMPLITUDE = 0.25  # of the cycle's own; weaker motion counts as idle
+_SILENT = 0.1  # of the loud cycles' amplitude; a ring-down has ended there, whatever still stirs
 _SWITCH_CYCLES = 0.12  # the evidence that it takes to start or stop
 _SLOWEST, _FASTEST = 0.35, 2.3  # times the usual pace, from one sample to the next
 _OVERFIT = 5  # samples' worth of noise that each free bend of the phase explains
@@ -45,6 +47,8 @@ def follow(
         match = np.minimum(match, 1.5 * energy)
         gain[part] = (match - _LEAST_AMPLITUDE * energy) / (energy.mean() + 1e-30)
     gain[~(present & np.roll(present, 1))] = 0
+    loudness = smoothed(np.square(moves).sum(axis=1), period / 2)
+    gain[loudness < _SILENT**2 * np.percentile(loudness, 90)] = -_LEAST_AMPLITUDE
     gain[0] = 0
     states = _best_path(gain, bins / period, _SWITCH_CYCLES * max(period, 8))
     followed = np.full(len(signal), np.nan)
@@ -140,8 +144,9 @@ def steadiest(
         return float(error * (1 + _OVERFIT * freedom / _cutoff(period) / min(signal.shape[1], 8)))
 
     harmonics = min(harmonics_for(p[known], _JUDGING_HARMONICS) for p in (phase_rad, even))
+    harmonics = harmonics_above_noise(signal[known], even[known], harmonics)
     tilt = np.linspace(-1, 1, len(even))
-    search = {"bounds": (-0.03, 0.03), "options": {"xatol": 1e-4}}
+    search = {"bounds": (-0.03, 0.03) if harmonics > 8 else (-0.2, 0.2), "options": {"xatol": 1e-4}}
     even += tilt * minimize_scalar(lambda by: misfit(even + by * tilt, 0), **search).x
     options = ((even, 0), (nominal, 0), (smoother, 1 / 3), (phase_rad, 1))
     return min(options, key=lambda pair: misfit(*pair))[0]

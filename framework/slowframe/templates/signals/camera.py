@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for
 from slowframe.video.warp import flow_for, pixel_grid
 
 _GRID, _CORNERS_PER_CELL = 6, 4  # about 150 corners, which is plenty for four unknowns
@@ -80,18 +79,6 @@ class CameraTracker:
         to_pixels = _unit_to_pixels((width, height))
         poses = np.linalg.inv(to_pixels) @ path @ np.linalg.inv(path[away.argmin()]) @ to_pixels
         return poses[:, :2]
-
-
-def unless_the_subject(camera: np.ndarray | None, phase_rad: np.ndarray) -> np.ndarray | None:
-    """A wheel that fills the picture looks like a turning camera, but keeps to the phase."""
-    if camera is None:
-        return None
-    known = np.isfinite(phase_rad)
-    path = camera[known].reshape(known.sum(), -1).astype(np.float32)
-    path -= path.mean(axis=0)
-    harmonics = harmonics_for(phase_rad[known], 3)
-    rest = path - basis(phase_rad[known], harmonics) @ fit_series(path, phase_rad[known], harmonics)
-    return None if np.square(rest).sum() < 0.5 * np.square(path).sum() else camera
 
 
 def _unit_to_pixels(size: tuple[int, ...]) -> np.ndarray:

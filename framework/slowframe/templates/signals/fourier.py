@@ -27,6 +27,13 @@ def harmonics_for(phase_rad: np.ndarray, most: int) -> int:
     return int(np.clip(min(0.97 * np.pi / gap, len(phase_rad) / 7), 1, most))
 
 
+def unaliased(phase_rad: np.ndarray, most: int) -> int:
+    """As `harmonics_for`, but under half the sampling rate. One above may mimic another rhythm."""
+    known = np.isfinite(phase_rad)
+    seen = int(np.clip(np.pi / np.nanmean(np.diff(phase_rad)), 1, most))
+    return harmonics_for(phase_rad[known], seen)
+
+
 def fit_series(
     signal: np.ndarray, phase_rad: np.ndarray, harmonics: int, ridge: float = 1e-3
 ) -> np.ndarray:
@@ -52,6 +59,16 @@ def local_series(
         rest = signal[near] - basis(phase_rad[near], harmonics) @ whole
         change = fit_series(rest, phase_rad[near], harmonics, ridge=0.2 * max(period, 12))
         yield slice(start, start + chunk), whole + change
+
+
+def harmonics_above_noise(signal: np.ndarray, phase_rad: np.ndarray, most: int) -> int:
+    """Up to the last that chance would seldom give. Any more would only fit the noise."""
+    series = fit_series(signal, phase_rad, most)
+    error = np.square(signal - basis(phase_rad, most) @ series).sum()
+    chance = 4 * error / len(signal) / max(len(signal) - len(series), 1)
+    powers = np.square(series[1:]).reshape(most, -1).sum(axis=1)
+    above = np.flatnonzero(powers > chance * (1 + 6 / min(signal.shape[1], 36) ** 0.5))
+    return int(above[-1]) + 1 if len(above) else 1
 
 
 def target_phases(count: int) -> np.ndarray:

@@ -1,136 +1,257 @@
-"""The ways to see a recording, from the plainest to the most searching."""
+"""A recording as the signals that the search looks at, less the rhythms that it has found."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from slowframe.contracts import Recording
-from slowframe.templates.signals.faint import cell_signals, likeliest_rhythms
-from slowframe.templates.signals.filters import on_even_grid, period_means, smoothed
-from slowframe.templates.signals.light import log_gains
+from slowframe.templates.signals.filters import (
+    band_passed,
+    on_even_grid,
+    period_means,
+    principal_components,
+    smoothed,
+)
+from slowframe.templates.signals.fourier import basis, fit_series, unaliased
+from slowframe.templates.signals.light import BLACK, evenly_lit, without_lamps
 from slowframe.templates.signals.recording import steadied
-from slowframe.video.clip import Clip
-from slowframe.video.frame import fitted_size, resized, to_bytes
-from slowframe.video.warp import pixel_grid, quick_flow
+from slowframe.templates.signals.separation import CELLS, LIGHT, SHIFT, separated
 
+SCENE_LIGHT, _PICTURE, _STEADIED = "scene light", "picture", "steadied"
+_CELLS, _SHIFT, _LOCAL_LIGHT, _SIGNAL = "cells", "shift", "local light", "signal"
+_STEADIED_SHIFT = "steadied shift"
+_VIEWS = {
+    _PICTURE: {_PICTURE: 1, _STEADIED: 1},
+    _CELLS: {_SHIFT: 1, _LOCAL_LIGHT: 1, _STEADIED_SHIFT: 1},
+}
+_CHANCES = {SCENE_LIGHT: 0.05, _PICTURE: 0.25, _CELLS: 0.7}
+"""How the test's chances of a false alarm are shared. What shows in the picture needs few."""
+_STRENGTHS = np.array([1, 1, 0.1, 0.1], np.float32)  # a thing that moves goes before a light
+_STIRRING = 3  # times the noise
 STILL_LEVEL = 0.35 / 255  # above what a codec's key frames do to a still scene
 STILL_SIGNAL = 1e-5  # of a signal's range: float32's own rounding
-_STILL_FLOW_PX = 0.02  # what flow finds in noise
-_FLOW_PIXELS, _MOTION_CELLS = 128 * 96, 8
-_VISIBLE_CHANGE = 12  # levels; where a picture changes less, its flow is partly guesswork
-_PARTS = 3  # a side; they overlap by half, so that a subject lies wholly in one
-_FLICKER_FRAMES = 16  # slower changes of light are drift, which every later step ignores anyway
-_LEAST_FLICKER = 0.005  # less is a codec's doing, and dividing by it would spread it everywhere
+_STILL_CELL = 0.01 / 255  # what rounding alone does to the mean of a cell
+_BLOCKS = 4  # a side
+_COMPONENTS = 48  # the rest of a picture's variance is mostly noise
+_COARSER_CELLS = (2, 3, 4, 6, CELLS)  # means over so many cells a side join the cells
+_COUNTS = [2 * (CELLS // n) ** 2 for n in (1, *_COARSER_CELLS)]
+_CELL_PEERS = len(_COUNTS) * np.repeat(_COUNTS, _COUNTS)  # each size of cell gets an equal chance
 _LEAST_GROUPS = 4  # of pictures; from fewer, what they have in common is mostly noise
-_MOTION_HANDICAP, _PART_HANDICAP, _FAINT_HANDICAP = 0.05, 0.3, 0.4  # by how selective each is
-_FEW_FRAMES, _COARSE = 48, 0.1
-"""In so few frames sharp detail never falls twice on one place, so the test sees it blurred."""
 _MOST_PUMPING = 2 / 255  # a codec changes a thumbnail by less than this between key frames
+_HAND_HELD = 0.008  # of the picture; a smaller path may well be a vibration of all that it shows
+_HARMONICS = 12
+LARGE_CHANGE = 8 / 255
+_TAKEN = 0.3  # where a rhythm explains more of a channel, the rest is taken for its uneven cycles
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
     """One evenly sampled (N, D) signal that may show a rhythm."""
 
     signal: np.ndarray
-    faintest: float = 0.0
-    """The least change that counts as motion."""
-    one_of: float = 1
-    """How many such views were looked at, which the test of significance allows for."""
-    handicap: float = 0.0
-    """Taken off its confidence, since the best of many views looks better than it is."""
-    witness: np.ndarray | None = None
-    """The signal to test, where that is another, as when channels were picked for being alike."""
+    faintest: float
+    """The least change that counts."""
+    one_of: float
+    """Its share of the chances of a false alarm is one over this. All views' shares sum to 1."""
+    peers: np.ndarray | None = None
+    """Where a channel is a thing of its own, and worth testing alone: of how many it is one."""
+    shape: tuple[int, ...] | None = None
+    """Of a picture."""
+
+    @property
+    def proposing(self) -> np.ndarray:
+        """For the estimator. In a picture, half of its weight goes to a few coarse blocks.
+
+        Fine detail has high harmonics, and where those are aliased they can pass for the rhythm.
+        """
+        if self.shape is None:
+            return self.compact
+        pictures = self.signal.reshape(-1, *self.shape)
+        blocks = np.stack(
+            [cv2.resize(p, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA) for p in pictures]
+        ).reshape(len(pictures), -1)
+        blocks = band_passed(blocks, len(blocks) / 6)
+        return np.hstack(
+            [
+                part / (np.linalg.norm(np.diff(part, axis=0)) + 1e-30)
+                for part in (self.compact, blocks)
+            ]
+        )
+
+    @cached_property
+    def compact(self) -> np.ndarray:
+        """A picture is reduced to its principal components."""
+        if self.peers is not None or self.signal.shape[1] <= _COMPONENTS:
+            return self.signal
+        return principal_components(band_passed(self.signal, len(self.signal) / 6), _COMPONENTS)
 
 
 class Views:
-    """The views of a recording. Each is made when it is first asked for."""
+    """Arrays are on the even grid of time."""
 
     def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self._unwanted: list[float] = []
-
-    def suppress(self, period: float) -> None:
-        """Keep a rhythm of this period out of all views from now on."""
-        self._unwanted.append(period)
-
-    def plain(self) -> Iterator[list[View]]:
-        """Groups to try in turn: the whole picture, its motion, and its parts."""
-        clip = self._recording.clip
-        if clip is None:
-            yield [View(self._even(self._recording.signal), STILL_SIGNAL)]
+        self._recording, self.is_video = recording, recording.thumbnails is not None
+        self.present = on_even_grid(recording.times[:, None], recording.times)[1]
+        """Which samples were really filmed."""
+        self._cells = None if recording.cells is None else self._even(recording.cells * _STRENGTHS)
+        if recording.thumbnails is None:
+            self.kinds, self._left = [_SIGNAL], {_SIGNAL: self._even(recording.signal)}
             return
-        whole = [self._whole(self._evenly_lit)]
-        if self._recording.camera is not None:
-            whole.append(self._whole(self._steadied))
-        yield whole
-        if amplitude(whole[0].signal, len(clip)) <= STILL_LEVEL:
-            return
-        yield [View(self._even(self._motion), _STILL_FLOW_PX, 4, _MOTION_HANDICAP)]
-        if min(shape := self._steadied.shape[1:3]) >= 4 * _PARTS:
-            rows, columns = (np.linspace(0, side, 2 * _PARTS + 1).astype(int) for side in shape)
-            parts = [
-                self._even(self._steadied[:, top:bottom, left:right])
-                for top, bottom in zip(rows, rows[2:])
-                for left, right in zip(columns, columns[2:])
+        self.filmed = self._even(recording.thumbnails).reshape(-1, *recording.thumbnails.shape[1:])
+        """The thumbnails, less only the lamps that have been found."""
+        self._left = {
+            SCENE_LIGHT: _scene_light(self.filmed),
+            **self._pictures(evenly_lit(self.filmed)),
+        }
+        if recording.cells is not None:
+            self._left[_SHIFT] = self._even(recording.cells[SHIFT])
+            self._left[_LOCAL_LIGHT] = self._even(recording.cells[LIGHT])
+        if recording.cells is not None and recording.camera is not None:
+            poses = self._even(recording.camera)
+            if (poses.reshape(-1, 2, 3) @ [0.5, 0.5, 1]).std(axis=0).max() > _HAND_HELD:
+                self._left[_SHIFT] = _without_camera(self._left[_SHIFT], poses)
+            steady = separated(self._left[_STEADIED].reshape(self.filmed.shape))
+            self._left[_STEADIED_SHIFT] = _alike(steady[SHIFT].reshape(len(steady), -1))
+        self.kinds = [SCENE_LIGHT, _PICTURE, *[_CELLS] * (recording.cells is not None)]
+        """In the order in which they are searched: from the plainest to the faintest."""
+
+    def of(self, kind: str) -> list[View]:
+        """The picture is seen as filmed and steadied, and the cells by their shift and light."""
+        if kind == _SIGNAL:
+            channels = self._left[kind].shape[1]
+            return [View(self._left[kind], STILL_SIGNAL, 1, np.full(channels, channels))]
+        if kind == SCENE_LIGHT:
+            return [View(self._left[kind], _STILL_CELL, 1 / _CHANCES[kind])]
+        shares = {name: share for name, share in _VIEWS[kind].items() if name in self._left}
+        one_of = {
+            name: sum(shares.values()) / share / _CHANCES[kind] for name, share in shares.items()
+        }
+        if kind == _CELLS:
+            return [
+                View(_with_coarser(self._left[n]), _STILL_CELL, one_of[n], _CELL_PEERS)
+                for n in shares
             ]
-            yield [View(part, 2 * STILL_LEVEL, 4 * len(parts), _PART_HANDICAP) for part in parts]
+        return [
+            View(self._left[n], STILL_LEVEL, one_of[n], shape=self.filmed.shape[1:]) for n in shares
+        ]
 
-    def faint(self) -> list[View]:
-        """The likeliest rhythms where the picture seems still, strongest first; then the light."""
-        if self._recording.clip is None:
-            return []
-        found = likeliest_rhythms([self._even(kind) for kind in self._cells])
-        views = [View(r.signal, STILL_SIGNAL, r.one_of, _FAINT_HANDICAP, r.witness) for r in found]
-        light = self._even(self._gains.astype(np.float32))
-        return [*views, View(light, _LEAST_FLICKER / 4, 40, _FAINT_HANDICAP)]
+    def plainest(self) -> View:
+        return self.of(_PICTURE if self.is_video else _SIGNAL)[0]
 
-    def _whole(self, pictures: np.ndarray) -> View:
-        witness = None
-        if len(pictures) < _FEW_FRAMES:
-            blur_px = _COARSE * np.sqrt(pictures[0, ..., 0].size)
-            witness = self._even(np.stack([cv2.GaussianBlur(p, (0, 0), blur_px) for p in pictures]))
-        return View(self._even(pictures), STILL_LEVEL, 2, witness=witness)
+    def is_still(self) -> bool:
+        view = self.plainest()
+        return amplitude(view.signal, len(view.signal)) <= view.faintest
+
+    def anything_moves(self) -> bool:
+        """Whether the camera does, or some places change far more than noise changes most."""
+        pictures = self._left[_PICTURE]
+        noise = np.median(np.diff(pictures, axis=0).std(axis=0))
+        stirs = amplitude(pictures, len(pictures)) > max(_STIRRING * noise, 2 * STILL_LEVEL)
+        return stirs or self._recording.camera is not None
+
+    def strength(self, phase_rad: np.ndarray, period: float) -> float:
+        """The variance that keeps to this phase: of the cells, or of pixels that change a lot."""
+        span = min(period * np.ceil(4 / period), len(phase_rad) - 1)
+
+        def of(signal: np.ndarray) -> np.ndarray:
+            return _keeping_to(signal - period_means(signal, span), phase_rad).var(axis=0)
+
+        pixels = of(self.plainest().signal)
+        is_large = pixels.max() > LARGE_CHANGE**2
+        return float(pixels.sum() if is_large or self._cells is None else of(self._cells).sum())
+
+    def remove_cadence(self, frames: int) -> None:
+        """Average over a codec's pattern, which is too uneven to subtract."""
+        self._left = {kind: period_means(signal, frames) for kind, signal in self._left.items()}
+
+    def remove_lamp(self, phase_rad: np.ndarray, seen_in: str) -> None:
+        """Divide the pictures by it. What a later view still shows of it is subtracted from all."""
+        self.filmed, _ = without_lamps(self.filmed, [phase_rad])
+        if seen_in == SCENE_LIGHT:  # later, that would bring back the subjects that are out
+            lit = self._left[_PICTURE].reshape(self.filmed.shape)
+            self._left |= self._pictures(without_lamps(lit, [phase_rad])[0])
+        if self._cells is not None:
+            self._cells = self._cells - _keeping_to(self._cells, phase_rad)
+        for kind in (
+            self._left.keys() & {SCENE_LIGHT, _LOCAL_LIGHT}
+            if seen_in == SCENE_LIGHT
+            else self._left
+        ):
+            self._left[kind] = self._left[kind] - _keeping_to(self._left[kind], phase_rad)
+
+    def remove_subject(self, phase_rad: np.ndarray, variance: np.ndarray) -> None:
+        """Take it out of every view, with the channels that it rules.
+
+        `variance` is a map of its change. Where that is large, a cell's fit is far from linear.
+        """
+        calm = np.repeat(
+            cv2.resize(variance, (CELLS, CELLS), interpolation=cv2.INTER_AREA) < LARGE_CHANGE**2, 2
+        )
+        for kind, signal in self._left.items():
+            rest = signal - signal.mean(axis=0) - _keeping_to(signal, phase_rad)
+            ruled = _energies(rest) < (1 - _TAKEN) * _energies(signal)
+            self._left[kind] = rest * (
+                ~ruled.any(axis=0) & (calm if kind in _VIEWS[_CELLS] else True)
+            )
+
+    def _pictures(self, lit: np.ndarray) -> dict[str, np.ndarray]:
+        camera = self._recording.camera
+        views = {_PICTURE: lit}
+        if camera is not None:
+            poses = on_even_grid(camera.reshape(-1, 6), self._recording.times)[0]
+            views[_STEADIED] = steadied(lit, poses.reshape(-1, 2, 3))
+        return {kind: pictures.reshape(len(lit), -1) for kind, pictures in views.items()}
 
     def _even(self, samples: np.ndarray) -> np.ndarray:
         flat = _without_key_frames(samples.reshape(len(samples), -1), self._recording.key_frames)
-        signal = on_even_grid(flat, self._recording.times)[0]
-        for period in self._unwanted:
-            signal = period_means(signal, period)
-        return signal
+        return on_even_grid(flat, self._recording.times)[0]
 
-    @cached_property
-    def _gains(self) -> np.ndarray:
-        assert self._recording.thumbnails is not None
-        return log_gains(self._recording.thumbnails)
 
-    @cached_property
-    def _flicker(self) -> np.ndarray:
-        fast = self._gains - smoothed(self._gains, _FLICKER_FRAMES)
-        return np.exp(fast * (np.diff(fast).std() > _LEAST_FLICKER)).astype(np.float32)
+def _without_camera(shifts: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """Less what the camera's steps explain of each cell's."""
+    steps, moves = (np.diff(each, axis=0, prepend=each[:1]) for each in (shifts, poses))
+    return (steps - moves @ np.linalg.lstsq(moves, steps, rcond=1e-3)[0]).cumsum(
+        axis=0, dtype=np.float32
+    )
 
-    @cached_property
-    def _evenly_lit(self) -> np.ndarray:
-        return self._recording.thumbnails / self._flicker[:, None, None, None]
 
-    @cached_property
-    def _steadied(self) -> np.ndarray:
-        return steadied(self._evenly_lit, self._recording.camera)
+def _alike(shifts: np.ndarray) -> np.ndarray:
+    """No cell louder than most, since what is left of a shake is loudest at a few sharp edges."""
+    spread = np.diff(shifts, axis=0).std(axis=0) + 1e-12
+    return shifts * np.minimum(np.percentile(spread, 85) / spread, 1)
 
-    @cached_property
-    def _motion(self) -> np.ndarray:
-        assert self._recording.clip is not None
-        return _motion(self._recording.clip, self._flicker)
 
-    @cached_property
-    def _cells(self) -> list[np.ndarray]:
-        clip, camera = self._recording.clip, self._recording.camera
-        assert clip is not None
-        return cell_signals(clip, camera, self._flicker, self._steadied)
+def _energies(signal: np.ndarray) -> np.ndarray:
+    """(2, D): of each channel's values, in which drift counts most, and of its steps."""
+    return np.array([signal.var(axis=0), np.diff(signal, axis=0).var(axis=0)])
+
+
+def _keeping_to(signal: np.ndarray, phase_rad: np.ndarray) -> np.ndarray:
+    """The part of a signal's change that is a function of the phase."""
+    known, harmonics = np.isfinite(phase_rad), unaliased(phase_rad, _HARMONICS)
+    series = fit_series(
+        signal[known] - signal[known].mean(axis=0), phase_rad[known], harmonics, 0.1
+    )
+    return (basis(np.nan_to_num(phase_rad), harmonics)[:, 1:] * known[:, None]) @ series[1:]
+
+
+def _scene_light(pictures: np.ndarray) -> np.ndarray:
+    """The median gain along each row and each column, in which only wide changes of light show."""
+    logs = np.log(np.maximum(pictures[:, ::2, ::2, 1], 0) + np.float32(BLACK))
+    logs -= logs.mean(axis=0)
+    return np.hstack([np.median(logs, axis=1), np.median(logs, axis=2)])
+
+
+def _with_coarser(cells: np.ndarray) -> np.ndarray:
+    """The flattened cells, and sums over squares of them, with equal noise in every channel."""
+    count, depth = len(cells), 2
+    sums = [
+        cells.reshape(count, CELLS // n, n, CELLS // n, n, depth).sum(axis=(2, 4)) / n
+        for n in (1, *_COARSER_CELLS)
+    ]
+    return np.hstack([each.reshape(count, -1) for each in sums])
 
 
 def amplitude(signal: np.ndarray, period: float) -> float:
@@ -150,30 +271,3 @@ def _without_key_frames(signal: np.ndarray, key_frames: np.ndarray | None) -> np
         alike = np.flatnonzero(places[1:] == place) + 1
         steps[alike] -= steps[alike].mean(axis=0).clip(-_MOST_PUMPING, _MOST_PUMPING)
     return signal[0] + steps.cumsum(axis=0)
-
-
-def _motion(clip: Clip, flicker: np.ndarray) -> np.ndarray:
-    """(N, cells, cells, 2): mean flow into the next frame, less the camera's."""
-    size = fitted_size(clip.size, _FLOW_PIXELS, 48)
-    greys = (
-        to_bytes(cv2.cvtColor(clip.picture(frame, size), cv2.COLOR_RGB2GRAY) / gain)
-        for frame, gain in zip(clip, flicker)
-    )
-    motion = [_own_motion(quick_flow(a, b), a, b) for a, b in pairwise(greys)]
-    return np.stack([*motion, motion[-1]])
-
-
-def _own_motion(flow: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Flow counts where the picture changed, since elsewhere it is guesswork."""
-    grid = pixel_grid(*first.shape)
-    sparse = grid[4::8, 4::8].reshape(-1, 2)
-    camera, _ = cv2.estimateAffinePartial2D(
-        sparse, sparse + flow[4::8, 4::8].reshape(-1, 2), method=cv2.LMEDS
-    )
-    carried = cv2.transform(grid, np.eye(2, 3) if camera is None else camera)
-    change = cv2.absdiff(
-        first, cv2.remap(second, carried, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    )
-    trust = np.minimum(cv2.blur(change, (5, 5)) / np.float32(_VISIBLE_CHANGE), 1)[..., None]
-    cells = resized((grid + flow - carried) * trust, (_MOTION_CELLS, _MOTION_CELLS))
-    return cv2.GaussianBlur(cells, (0, 0), 1)
