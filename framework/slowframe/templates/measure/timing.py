@@ -8,6 +8,7 @@ from slowframe.templates.signals.filters import principal_components, runs
 from slowframe.templates.signals.fourier import TURN, basis, fit_series, harmonics_for
 
 _HARMONICS, _COMPONENTS = 12, 32
+_ENOUGH_CHANNELS = 6000
 _MOST_OFFSET_RAD = 0.6  # beyond this, the slope of the cycle says nothing
 _LEAST_ERROR_RAD = 0.004  # what rounding and aliasing leave in the timing of a clean cycle
 
@@ -55,6 +56,7 @@ class Timing:
 
 def _shifts(signal: np.ndarray, phase_rad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each sample, the numerator and the denominator of a Gauss-Newton step of its phase."""
+    signal = signal[:, :: signal.shape[1] // _ENOUGH_CHANNELS * 3 + 1]  # of every colour in turn
     compact = principal_components(signal - signal.mean(axis=0), _COMPONENTS)
     harmonics = harmonics_for(phase_rad, _HARMONICS)
     series = fit_series(compact, phase_rad, harmonics)

@@ -23,35 +23,40 @@ _LEAST_CYCLES, _SHORTEST = 2, 2.5  # a rival takes so many cycles, of so many sa
 
 
 def one_loop(
-    signal: np.ndarray, track: Track, multiples: Sequence[float], persistence: PersistenceBackend
+    signal: np.ndarray,
+    track: Track,
+    lamps: Sequence[float],
+    multiples: Sequence[float],
+    persistence: PersistenceBackend,
 ) -> float:
     """The one of `multiples` of the track's period over which the (N, D) signal closes one loop."""
-    rivals = [
-        m for m in multiples if m * track.period >= _SHORTEST and track.cycles >= _LEAST_CYCLES * m
-    ]
-    if len(rivals := sorted({1.0, *rivals})) == 1:
+    least, most = _SHORTEST / track.period, track.cycles / _LEAST_CYCLES
+    if len(rivals := sorted({1.0, *(m for m in multiples if least <= m <= most)})) == 1:
         return 1
-    powers = _harmonic_powers(signal, track) * np.exp(-np.square(TURN * _SMOOTHING * _ORDERS))
+    powers = _powers(signal, track, lamps) * np.exp(-np.square(TURN * _SMOOTHING * _ORDERS))
 
     def lifetime(multiple: float) -> float:
         """Windows of the mean cycle are as far apart as its autocorrelation says."""
         turns = np.arange(_WINDOWS) * multiple / _WINDOWS
-        squares = (
-            2 * (1 - np.cos(TURN * np.outer(turns, _ORDERS))) @ powers / (powers.sum() + 1e-30)
-        )
-        diagram = persistence(toeplitz(np.sqrt(squares)))
+        squares = 2 * (1 - np.cos(TURN * np.outer(turns, _ORDERS))) @ powers
+        diagram = persistence(toeplitz(np.sqrt(squares / (powers.sum() + 1e-30))))
         return float(np.max(diagram[:, 1] - diagram[:, 0], initial=0))
 
     return max(rivals, key=lambda multiple: (lifetime(multiple), multiple == 1))
 
 
-def _harmonic_powers(signal: np.ndarray, track: Track) -> np.ndarray:
-    """At each of `_ORDERS` times the phase, less the power midway between, which is chance."""
+def _powers(signal: np.ndarray, track: Track, lamps: Sequence[float]) -> np.ndarray:
+    """At each of `_ORDERS` times the phase, less the power midway between, which is chance.
+
+    What lies at the rate of a lamp of these periods is left out.
+    """
     known = np.flatnonzero(track.regular)
     steady = without_drift(signal, 2 * track.period)[known] * np.hanning(len(known) + 2)[1:-1, None]
     orders = np.arange(1, 2 * len(_ORDERS) + 2) / 4
     waves = np.exp(1j * np.outer(orders, track.phase_rad[known]))
     powers = np.square(np.abs(waves @ steady)).sum(axis=1)
+    lit = track.period * np.outer(1 / np.array(lamps), [1, 2]).reshape(-1, 1)
+    powers[(np.abs(lit - orders) < 1.2 / track.cycles).any(axis=0) & (orders % 1 > 0)] = 0
     excess = powers[1::2] - powers[:-1:2] - powers[2::2]
     # With few cycles a whole harmonic spills between too, so only the halves are held to that.
     powers = np.where(_ORDERS % 1 > 0, excess.clip(0), powers[1::2])

@@ -56,20 +56,17 @@ class Proposer:
         """The first period that is convincing; else the first that passes; else the nearest."""
         if amplitude(view.signal, len(view.signal)) <= view.faintest:
             return None
-        considered = [] if self.rough_rate else self.parts.candidates(view.proposing)
-        periods = (
-            [1 / self.rough_rate] if self.rough_rate else [r.period_frames for r in considered]
-        )
+        considered = [] if (rate := self.rough_rate) else self.parts.candidates(view.proposing)
         tried, longest = list[Finding](), len(view.signal) / (LEAST_CYCLES - 0.2)
-        for period in periods:
+        for period in [1 / rate] if rate else [rival.period_frames for rival in considered]:
             passed = (one.period for one in tried if one.score >= LEAST_SCORE)
             is_harmonic = any(times_into(period, longer, _IN_TUNE) for longer in passed)
             if period <= longest and not is_harmonic and not is_taken(period):
                 tried.append(self._tested(view, period, considered))
                 if tried[-1].score >= SURE_SCORE:
-                    return self._undivided(tried[-1], view, periods[: periods.index(period)])
+                    return self._undivided(tried[-1], view, tried, is_taken)
         if first := next((one for one in tried if one.score >= LEAST_SCORE), None):
-            return self._undivided(first, view, [t.period for t in tried[: tried.index(first)]])
+            return self._undivided(first, view, tried, is_taken)
         return max(tried, key=lambda one: one.score, default=None)
 
     def _tested(self, view: View, period: float, considered: list[Rival]) -> Finding:
@@ -89,10 +86,13 @@ class Proposer:
         narrowed = replace(view, signal=followers(view.signal, best.tested, seen))
         return replace(best, view=narrowed, period=period)
 
-    def _undivided(self, finding: Finding, view: View, ranked_higher: list[float]) -> Finding:
+    def _undivided(
+        self, finding: Finding, view: View, tried: list[Finding], is_taken: Callable[[float], bool]
+    ) -> Finding:
         """A sharp cycle meets itself best at a multiple that is a whole number of frames.
 
         So a proposed period that divides this one replaces it, if it ranks or folds far better.
+        It keeps the multiple's score where that is higher, since both show the same rhythm.
         """
 
         def misfit(period: float) -> float:
@@ -100,8 +100,9 @@ class Proposer:
             steady = without_drift(signal, finding.period)
             return unexplained(steady, track.phase_rad, self.present) if track else 1
 
+        ranked_higher = [one.period for one in tried[: tried.index(finding)]]
         for period in (rival.period_frames for rival in finding.considered):
-            if times_into(period, finding.period, _IN_TUNE) < 2:
+            if times_into(period, finding.period, _IN_TUNE) < 2 or is_taken(period):
                 continue
             if period in ranked_higher or misfit(period) < misfit(finding.period) - _FAR_BETTER:
                 own = self._tested(view, period, finding.considered)

@@ -19,7 +19,7 @@ from slowframe.templates.rhythm.significance import LEAST_SCORE, SURE_SCORE
 
 _MOST_RHYTHMS = 4
 _FURTHER_CYCLES, _FURTHER_CONFIDENCE, _FURTHER_PERIOD = 4, 0.55, 3.2  # the least of each
-_FAINT_PERIOD = 8
+_FAINT_PERIOD = 8  # frames
 _CLEARLY_STRONGER = 1.25  # the first rhythm that was found keeps its place against less
 _LOCKED, _LOCKED_HARMONICS = 0.6, 40  # phases that keep together this well are one rhythm
 _SAME_PLACE, _SAME_PACE = 0.3, 1.2  # the correlation of two footprints, and a factor on the rate
@@ -42,9 +42,7 @@ class Robust(CircleRecipe):
             chosen = _distinct(search)
         elif lamps and not search.views.anything_moves():
             chosen, lamps = lamps[:1], []
-            run.note(
-                f"Nothing moves. All that repeats is {_described(chosen[0])}, so that is folded."
-            )
+            run.note(f"Nothing moves, so what is folded is {_described(chosen[0])}.")
         elif recording.force and (nearest := _forced(search)):
             chosen, lamps, forced = [nearest], [], True
             run.note(
@@ -73,9 +71,7 @@ def _distinct(search: Search) -> list[Finding]:
         return subjects
     strengths = [f.strength * _track(f).confidence * min(f.score, SURE_SCORE) for f in subjects]
     strengths[0] *= _CLEARLY_STRONGER / max(_track(subjects[0]).confidence, 0.1)  # others dilute it
-    places = {
-        one: Footprint.of(search.views.filmed, _track(one).phase_rad).variance for one in subjects
-    }
+    places = {f: Footprint.of(search.views.filmed, _track(f).phase_rad).variance for f in subjects}
     kept: list[Finding] = []
     for one in (subjects[index] for index in np.argsort(strengths)[::-1]):
         track = _track(one)
@@ -98,9 +94,7 @@ def _are_locked(one: Track, other: Track, place: np.ndarray, other_place: np.nda
 
     In one place, an aliased harmonic counts too, and so does the same thing at another pace.
     """
-    overlap = np.sqrt(place * other_place).sum() > _SAME_PLACE * np.sqrt(
-        place.sum() * other_place.sum()
-    )
+    overlap = np.sqrt(place * other_place / (place.sum() * other_place.sum())).sum() > _SAME_PLACE
     fast, slow = sorted((one, other), key=lambda track: track.period)
     both, ratio = np.isfinite(fast.phase_rad + slow.phase_rad), slow.period / fast.period
     if overlap and (ratio < _SAME_PACE and both.mean() < 0.5):
@@ -112,7 +106,7 @@ def _are_locked(one: Track, other: Track, place: np.ndarray, other_place: np.nda
 
 def _forced(search: Search) -> Finding | None:
     """The best period, however doubtful; in a still clip, one that the user gave."""
-    tried = search.missed + search.found
+    tried = search.found[:1] or search.missed
     if not tried:
         view = search.views.plainest()
         tried = [
@@ -141,7 +135,7 @@ def _refusal(search: Search) -> Refusal:
         anyway = ", or add period=given period.frames=" if search.recording.force else ""
         return Refusal(recipe.NOTHING_TWICE + anyway, signal)
     if best.score >= LEAST_SCORE:
-        reason = f"only {best.track.cycles if best.track else 1:.1f} cycles, and two are needed"
+        reason = f"under two whole cycles of {best.period:.1f} frames could be followed"
     else:
         reason = (
             f"the best period, {best.period:.1f} frames, has a periodicity score of "

@@ -1,7 +1,7 @@
 """The one search for rhythms: find the clearest, take it out, and look again.
 
 The views of `signals.views` are searched in turn, from the plainest to the faintest. The first is
-the light of the whole scene, so that the lamps are out before any motion is looked for. In each:
+the light of the whole scene, so that the lamps are mostly out before motion is looked for. In each:
 
 1. `proposal`: the estimator proposes periods, and the test of `significance` picks one.
 2. `stroboscope`, `cause`: folded at a steady rate, its footprint tells lamps, codec and subject.
@@ -40,7 +40,7 @@ class Search:
         self._propose = Proposer(parts, self.views.present, self._rate)
         self.found: list[Finding] = []
         self.missed: list[Finding] = []
-        """The nearest miss in each view: it failed the test, or had too few cycles."""
+        """The nearest misses, which failed the test or had too few cycles."""
 
     @property
     def subjects(self) -> list[Finding]:
@@ -115,12 +115,14 @@ class Search:
         return replace(finding, track=track)
 
     def _settled(self, finding: Finding) -> Finding:
-        """At the multiple of its period that closes one loop, unless a lamp is what closes it."""
+        """At the multiple of its period that closes one loop."""
         if self._propose.is_told or not (track := finding.track) or not finding.accepted:
             return finding
-        multiples = [m for m in self._multiples if m < 1 or not self._flickers_in(m * track.period)]
-        multiple = one_loop(finding.view.compact, track, multiples, self.parts.persistence)
-        if multiple == 1:
+        # What is left of a lamp may close a loop of its own, so then the motion must agree.
+        signals = [finding.view.compact, *self.views.motion_of(finding.view)[: len(self._lamps)]]
+        among = track, self._lamps, self._multiples, self.parts.persistence
+        multiple, *dissent = {one_loop(signal, *among) for signal in signals}
+        if multiple == 1 or dissent:
             return finding
         other = self._tracked(self._folded(replace(finding, period=multiple * track.period)))
         return other if other.accepted and other.cause == "subject" else finding
@@ -130,17 +132,14 @@ class Search:
         if self._propose.is_told:
             return False
         taken, keys = [f.track.period for f in self.subjects if f.track], self.recording.key_frames
-        if view.peers is not None and (self._flickers_in(period) or self._is_a_lamps(period)):
+        within = max(_SAME_STEADY_RATE, 0.5 * period / len(view.signal))
+        in_step = any(times_into(lamp, period, within) for lamp in self._lamps)
+        if view.peers is not None and (in_step or self._is_a_lamps(period)):
             return True
         if view.peers is not None and keys is not None and len(keys) > 3:
             taken.append(float(np.median(np.diff(keys))))
         off = np.abs(np.array(taken)[:, None] / period - _HARMONICS)
         return bool((off < _SAME_RATE * np.minimum(_HARMONICS, 1)).any())
-
-    def _flickers_in(self, period: float) -> int:
-        """How many cycles of a lamp make this period, if a few whole ones do."""
-        within = max(_SAME_STEADY_RATE, 0.5 * period / len(self.views.present))
-        return next((n for lamp in self._lamps if (n := times_into(lamp, period, within))), 0)
 
     def _is_a_lamps(self, period: float) -> bool:
         """Whether it is that of a lamp or of one of its first harmonics, aliased or not."""

@@ -84,7 +84,7 @@ def _along(signal: np.ndarray, phase_rad: np.ndarray) -> Iterator[float]:
     known = np.flatnonzero(np.isfinite(phase_rad))
     turns = phase_rad[known] / TURN
     cycles = turns[-1] - turns[0]
-    period, lengths = len(known) / cycles, float(_PERIODS_AN_OCTAVE) ** np.clip(cycles - 1, 1, 500)
+    period, looks = len(known) / cycles, float(_PERIODS_AN_OCTAVE) ** np.clip(cycles - 1, 1, 500)
     for samples in (n for n in _SAMPLES_A_CYCLE if n <= max(6, 1.5 * period)):
         places = np.interp(np.arange(turns[0], turns[-1], 1 / samples), turns, known)
         even = resampled(
@@ -92,7 +92,7 @@ def _along(signal: np.ndarray, phase_rad: np.ndarray) -> Iterator[float]:
         )
         if len(even) > samples + 2:
             whole = np.array([0]), np.array([len(even) - 1])
-            yield lengths * _Products(even, samples, np.array([samples])).p_value(*whole)
+            yield looks * _Products(even, samples, np.array([samples])).p_value(*whole)
 
 
 class _Products:

@@ -91,7 +91,10 @@ def principal_components(signal: np.ndarray, count: int) -> np.ndarray:
         return signal
     axes = np.random.default_rng(0).standard_normal((signal.shape[1], count), np.float32)
     for _ in range(2):
-        axes = np.linalg.qr(signal.T @ np.linalg.qr(signal @ axes)[0])[0]
+        tall = (signal.T @ np.linalg.qr(signal @ axes)[0]).astype(float)
+        gram = tall.T @ tall  # Cholesky's way to orthonormalise is far quicker than QR here
+        lower = np.linalg.cholesky(gram + (1e-13 * gram.trace() + 1e-200) * np.eye(len(gram)))
+        axes = (tall @ np.linalg.inv(lower).T).astype(signal.dtype)
     return signal @ axes
 
 

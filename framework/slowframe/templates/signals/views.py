@@ -140,6 +140,10 @@ class Views:
     def plainest(self) -> View:
         return self.of(_PICTURE if self.is_video else _SIGNAL)[0]
 
+    def motion_of(self, view: View) -> list[np.ndarray]:
+        """The cells' shifts, which light does not reach, if the view is a picture that has them."""
+        return [self._left[_SHIFT]] if view.shape and _SHIFT in self._left else []
+
     def is_still(self) -> bool:
         view = self.plainest()
         return amplitude(view.signal, len(view.signal)) <= view.faintest
