@@ -46,8 +46,8 @@ def shrunk(words):
 @pytest.fixture
 def footage():
     write_video("clip.mp4", pan(8), rate=2)
-    fan = Scene("fan", frames=20, cycles=3.1, height=48)
-    write_video("fan.mp4", np.stack([fan.frame(index) for index in range(20)]))
+    fan = Scene("fan", frames=32, cycles=4.9, height=48)
+    write_video("fan.mp4", np.stack([fan.frame(index) for index in range(32)]))
 
 
 @pytest.mark.parametrize(

@@ -80,11 +80,10 @@ def test_no_held_out_frame_is_learnt_from_in_any_role():
 
 def test_a_harmful_fit_is_scaled_back(monkeypatch):
     truth = read_video(CARPHONE, 17)
-    harmful = ["steps=12", "method.strength=2", "method.stride=1"]
-    monkeypatch.setattr("slowframe_builtin.methods.guided_module._MOST_LOGIT", 8)
+    harmful = ["steps=12", "method.strength=2"]  # and it begins by preferring the frame before
     monkeypatch.setattr(
         "slowframe.fitting.network.EncoderDecoder.start_at_zero",
-        lambda network: torch.nn.init.normal_(network.decoder.head.weight, std=1000),
+        lambda network: network.decoder.head.bias.data.copy_(torch.tensor([0, 9])),
     )
 
     def score(*words):

@@ -122,7 +122,9 @@ def study(
     phases, rhythms = every[number - 1], []
     if recording.thumbnails is not None:
         pictures, _ = without_lamps(recording.thumbnails, flicker_of(phases))
-        pictures = steadied(pictures, background_path(recording, phases.phase_rad))
+        pictures = steadied(
+            pictures, background_path(recording, phases.phase_rad, flicker_of(phases))
+        )
         rhythms = [Found.of(one, pictures) for one in every]
     found, regular, period = phases.phase_rad, _regular(phases), period_of(phases, times)
     flat = without_trend(pictures.reshape(len(pictures), -1), np.where(regular, found, np.nan))

@@ -14,7 +14,7 @@ from slowframe.fitting import device
 
 FRAMES = read_video(CARPHONE, 5)[::2, 40:72, 60:100].copy()
 TOY = {
-    "guided": ["method=guided"],
+    "guided": ["method=guided", "method.stride=1"],
     "deeplle": ["method=deeplle", "encoder.widths=[4,4,4,4]", "decoder.widths=[4,4,4,4]"],
 }
 both = pytest.mark.parametrize("method", TOY)

@@ -58,7 +58,7 @@ def test_doubt_tells_one_method_from_another(slow):
 def test_a_resumed_run_reports_the_doubt_of_frames_that_it_did_not_make(slow, monkeypatch):
     frames = pan(0.1 * np.arange(60)) // 4 + 150
     frames[9, 10:30, 20:40] = 0
-    whole, encode = slow(write_folder("in", frames), "whole.mp4"), sinks.encode
+    whole, encode = slow(write_folder("in", frames), "whole.mp4", "cuts=ignore"), sinks.encode
 
     def stopping(path, encoding, frames):
         if list(path.parent.glob("*.piece")):
@@ -67,8 +67,8 @@ def test_a_resumed_run_reports_the_doubt_of_frames_that_it_did_not_make(slow, mo
 
     with monkeypatch.context() as patch:
         patch.setattr(sinks, "encode", stopping)
-        slow("in", "out.mp4", status=130)
-    resumed = slow("in", "out.mp4")
+        slow("in", "out.mp4", "cuts=ignore", status=130)
+    resumed = slow("in", "out.mp4", "cuts=ignore")
     assert resumed.result["resumed_at_frame"] == 96 and rows_of(resumed) == rows_of(whole)
     pictures = {
         (run.folder / "media/interpolate_doubtful_1.png").read_bytes() for run in (whole, resumed)

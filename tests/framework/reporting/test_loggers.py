@@ -66,7 +66,7 @@ def test_standard_callbacks_act(evaluate):
     ]
     listed = ",".join(f"{{_target_:{CALLBACKS}.{callback}}}" for callback in callbacks)
     made = evaluate(
-        "steps=1000", "method.crops=1", "method.staged=0", f"trainer.callbacks=[{listed}]"
+        "steps=1000", "method.lessons=1", "method.staged=0", f"trainer.callbacks=[{listed}]"
     )
     (checkpoint,) = made.folder.rglob("*.ckpt")
     assert torch.load(checkpoint)["global_step"] == 100 and "Epoch 1" in made.out + made.err
@@ -79,7 +79,7 @@ def test_wandb_gets_every_key_used_and_a_telling_name(evaluate):
     assert run.display_name.startswith(f"evaluate clip metrics=[psnr] {' '.join(words)}")
     assert (config["quality_guided_pixels"], config["optimizer_betas"]) == (23456, [0.8, 0.9])
     assert (config["optimizer"], config["trainer_default_root_dir"]) == ("soap", "mine")
-    assert config["quality_guided_searches"][1]["flow"]["patch"] == 4
+    assert config["flow_patch"] == 8
     assert "vote" not in config and values["fit/step"] == "2" and "fit/loss_huber" in values
 
 

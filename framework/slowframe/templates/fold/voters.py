@@ -37,7 +37,7 @@ def stored_voters(
 ) -> Iterator[Cycles]:
     """Cheap to read in any order, though the source is read forwards."""
     clip, period = filmed.clip, filmed.period_frames
-    camera = background_path(recording, filmed.phase_rad) if recording else None
+    camera = background_path(recording, filmed.phase_rad, flicker_rad) if recording else None
     voters = _chosen(filmed.phase_rad, period, camera, sum(p.nbytes for p in clip[0].planes))
     phase_rad = np.full(len(clip), np.nan)
     phase_rad[voters] = filmed.phase_rad[voters]

@@ -16,24 +16,29 @@ from slowframe.templates.rhythm.phase import Track
 from slowframe.templates.signals.filters import without_drift
 from slowframe.templates.signals.fourier import TURN
 
-_WINDOWS = 16
+_WINDOWS, _LEAST_ALTERNATION = 16, 0.02
 _ORDERS = np.arange(1, 13) / 2  # the harmonics of two periods
 _SMOOTHING = 0.1  # of the period; it rounds a spike into a loop that a few windows can follow
 _LEAST_CYCLES, _SHORTEST = 2, 2.5  # a rival takes so many cycles, of so many samples
 
 
 def one_loop(
-    signal: np.ndarray,
+    signals: Sequence[np.ndarray],
     track: Track,
     lamps: Sequence[float],
     multiples: Sequence[float],
     persistence: PersistenceBackend,
 ) -> float:
-    """The one of `multiples` of the track's period over which the (N, D) signal closes one loop."""
+    """The one of `multiples` of the track's period over which the first signal closes one loop.
+
+    What is left of a lamp may close one too, so the others must show that alternate cycles differ.
+    """
     least, most = _SHORTEST / track.period, track.cycles / _LEAST_CYCLES
     if len(rivals := sorted({1.0, *(m for m in multiples if least <= m <= most)})) == 1:
         return 1
-    powers = _powers(signal, track, lamps) * np.exp(-np.square(TURN * _SMOOTHING * _ORDERS))
+    powers, *others = (_powers(signal, track, lamps) for signal in signals)
+    powers[::2] *= all(other[::2].sum() > _LEAST_ALTERNATION * other.sum() for other in others)
+    powers *= np.exp(-np.square(TURN * _SMOOTHING * _ORDERS))
 
     def lifetime(multiple: float) -> float:
         """Windows of the mean cycle are as far apart as its autocorrelation says."""

@@ -142,9 +142,8 @@ def _first_phases(
                 continue
             first = first or circle
             centres = np.arange(len(circle.phase_rad)) + (window - 1) / 2
-            found = _extended(
-                centres, _smoothed_phase(circle.phase_rad, period), np.arange(len(block))
-            )
+            smooth = _smoothed_phase(circle.phase_rad, period)
+            found = _extended(centres, smooth, np.arange(len(block)))
             if not 0.6 < np.diff(found).mean() * period / TURN < 1.6:
                 found = TURN * block / period  # few windows may circle with a harmonic
             own = fit_series(signal[block], found, 2, ridge=1)
@@ -222,8 +221,7 @@ def _at_full_rate(phase_rad: np.ndarray, factor: int, length: int) -> np.ndarray
     full = np.full(length, np.nan)
     for part in runs(np.isfinite(phase_rad)):
         times = np.arange(part.start, part.stop) * factor + (factor - 1) / 2
-        wanted = np.arange(
-            part.start * factor, length if part.stop == len(phase_rad) else part.stop * factor
-        )
+        stop = length if part.stop == len(phase_rad) else part.stop * factor
+        wanted = np.arange(part.start * factor, stop)
         full[wanted] = _extended(times, phase_rad[part], wanted)
     return full

@@ -118,11 +118,10 @@ class Search:
         """At the multiple of its period that closes one loop."""
         if self._propose.is_told or not (track := finding.track) or not finding.accepted:
             return finding
-        # What is left of a lamp may close a loop of its own, so then the motion must agree.
-        signals = [finding.view.compact, *self.views.motion_of(finding.view)[: len(self._lamps)]]
-        among = track, self._lamps, self._multiples, self.parts.persistence
-        multiple, *dissent = {one_loop(signal, *among) for signal in signals}
-        if multiple == 1 or dissent:
+        motion = self.views.motion_of(finding.view, track.phase_rad) if self._lamps else []
+        signals = [finding.view.compact, *motion]
+        multiple = one_loop(signals, track, self._lamps, self._multiples, self.parts.persistence)
+        if multiple == 1:
             return finding
         other = self._tracked(self._folded(replace(finding, period=multiple * track.period)))
         return other if other.accepted and other.cause == "subject" else finding

@@ -100,9 +100,8 @@ def refine(
     shift, weight = np.zeros(len(signal)), np.ones(len(signal))
     for round_ in range(_ROUNDS + 1):
         for part in stretches:
-            smooth = whittaker(
-                phase_rad[part] + shift[part], weight[part] * known[part], _cutoff(period)
-            )
+            wanted, weights = phase_rad[part] + shift[part], weight[part] * known[part]
+            smooth = whittaker(wanted, weights, _cutoff(period))
             phase_rad[part] = np.maximum.accumulate(smooth)
         if round_ == _ROUNDS:
             break
@@ -113,9 +112,8 @@ def refine(
             error = signal[part] - basis(filled[part], harmonics) @ series
             steepness = np.square(slope).sum(axis=1)
             weight[part] = steepness / (steepness.mean() + 1e-30) + 0.05
-            shift[part] = (error * slope).sum(axis=1) / (
-                steepness + 0.05 * steepness.mean() + 1e-30
-            )
+            damped = steepness + 0.05 * steepness.mean() + 1e-30
+            shift[part] = (error * slope).sum(axis=1) / damped
         shift = np.clip(shift, -0.4, 0.4)
     return phase_rad
 

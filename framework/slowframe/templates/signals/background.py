@@ -1,17 +1,22 @@
 """The camera's path without the subject's own motion, which its tracker may have followed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from slowframe.contracts import Recording
 from slowframe.templates.signals.fourier import basis, fit_series, harmonics_for
 from slowframe.templates.signals.recording import steadied
+from slowframe.templates.signals.views import keeping_to
 
 _HARMONICS, _ROUNDS = 3, 8
 _CORNER = 0.1  # of the width and of the height
 _AGREEMENT = 0.7  # the least cosine between each corner's shift and their common one
 
 
-def background_path(recording: Recording, phase_rad: np.ndarray) -> np.ndarray | None:
+def background_path(
+    recording: Recording, phase_rad: np.ndarray, flicker_rad: Sequence[np.ndarray]
+) -> np.ndarray | None:
     """(N, 2, 3) poses that hold the background still, or None if the camera does not move.
 
     A path that mostly keeps to the phase is a thing that fills the picture, such as a wheel. Under
@@ -20,6 +25,8 @@ def background_path(recording: Recording, phase_rad: np.ndarray) -> np.ndarray |
     """
     if (camera := recording.camera) is None or recording.thumbnails is None:
         return None
+    for lamp_rad in flicker_rad:  # rolling bands pass for a motion of the camera
+        camera = camera - keeping_to(camera.reshape(-1, 6), lamp_rad).reshape(camera.shape)
     known = np.isfinite(phase_rad)
     harmonics = harmonics_for(phase_rad[known], _HARMONICS)
     waves = basis(np.nan_to_num(phase_rad), harmonics) * known[:, None]

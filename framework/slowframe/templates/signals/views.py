@@ -140,9 +140,12 @@ class Views:
     def plainest(self) -> View:
         return self.of(_PICTURE if self.is_video else _SIGNAL)[0]
 
-    def motion_of(self, view: View) -> list[np.ndarray]:
-        """The cells' shifts, which light does not reach, if the view is a picture that has them."""
-        return [self._left[_SHIFT]] if view.shape and _SHIFT in self._left else []
+    def motion_of(self, view: View, phase_rad: np.ndarray) -> list[np.ndarray]:
+        """For a picture: the shifts, which light does not reach, that keep best to this phase."""
+        if not view.shape or (shifts := self._left.get(_SHIFT)) is None:
+            return []
+        strongest = np.argsort(-keeping_to(shifts, phase_rad).var(axis=0))[:CELLS]
+        return [shifts[:, strongest]]
 
     def is_still(self) -> bool:
         view = self.plainest()
@@ -160,7 +163,7 @@ class Views:
         span = min(period * np.ceil(4 / period), len(phase_rad) - 1)
 
         def of(signal: np.ndarray) -> np.ndarray:
-            return _keeping_to(signal - period_means(signal, span), phase_rad).var(axis=0)
+            return keeping_to(signal - period_means(signal, span), phase_rad).var(axis=0)
 
         pixels = of(self.plainest().signal)
         is_large = pixels.max() > LARGE_CHANGE**2
@@ -177,13 +180,13 @@ class Views:
             lit = self._left[_PICTURE].reshape(self.filmed.shape)
             self._left |= self._pictures(without_lamps(lit, [phase_rad])[0])
         if self._cells is not None:
-            self._cells = self._cells - _keeping_to(self._cells, phase_rad)
+            self._cells = self._cells - keeping_to(self._cells, phase_rad)
         for kind in (
             self._left.keys() & {SCENE_LIGHT, _LOCAL_LIGHT}
             if seen_in == SCENE_LIGHT
             else self._left
         ):
-            self._left[kind] = self._left[kind] - _keeping_to(self._left[kind], phase_rad)
+            self._left[kind] = self._left[kind] - keeping_to(self._left[kind], phase_rad)
 
     def remove_subject(self, phase_rad: np.ndarray, variance: np.ndarray) -> None:
         """Take it out of every view, with the channels that it rules.
@@ -194,7 +197,7 @@ class Views:
             cv2.resize(variance, (CELLS, CELLS), interpolation=cv2.INTER_AREA) < LARGE_CHANGE**2, 2
         )
         for kind, signal in self._left.items():
-            rest = signal - signal.mean(axis=0) - _keeping_to(signal, phase_rad)
+            rest = signal - signal.mean(axis=0) - keeping_to(signal, phase_rad)
             ruled = _energies(rest) < (1 - _TAKEN) * _energies(signal)
             self._left[kind] = rest * (
                 ~ruled.any(axis=0) & (calm if kind in _VIEWS[_CELLS] else True)
@@ -232,7 +235,7 @@ def _energies(signal: np.ndarray) -> np.ndarray:
     return np.array([signal.var(axis=0), np.diff(signal, axis=0).var(axis=0)])
 
 
-def _keeping_to(signal: np.ndarray, phase_rad: np.ndarray) -> np.ndarray:
+def keeping_to(signal: np.ndarray, phase_rad: np.ndarray) -> np.ndarray:
     """The part of a signal's change that is a function of the phase."""
     known, harmonics = np.isfinite(phase_rad), unaliased(phase_rad, _HARMONICS)
     series = fit_series(
