@@ -54,6 +54,12 @@ def test_on_real_footage_the_prior_gains_and_the_fit_does_no_harm():
     assert blend + 3 < errors_alone < prior - 0.3 and fitted > prior - 0.05
 
 
+def test_dark_smooth_footage_gains_no_grain():
+    frames = pan(0.7 * np.arange(5), (160, 96)) // 24 + 10
+    made = slowframe.interpolate(frames, slow=4, overrides=["steps=0"])
+    assert pulse(np.float32(made[:17]), 4)["grain"] < 1.1
+
+
 @pytest.mark.parametrize("method", ["flow", "guided"])
 def test_new_frames_do_not_pulse(method):
     frames = read_video(CARPHONE, 5)

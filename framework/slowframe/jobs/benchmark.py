@@ -49,7 +49,8 @@ class BenchmarkSettings(InputSettings, frozen=True):
 
     def keys_used(self) -> set[str]:
         passed_on = {"codec", "crf", "audio"} if self.suite in ("speed", "scaling") else set()
-        return super().keys_used() | passed_on
+        recipe = {"recipe", "period"} if self.suite in ("periods", "false_alarms") else set()
+        return super().keys_used() | passed_on | recipe
 
     def stride(self, default: int) -> int:
         if self.slow is not None and (self.slow.denominator > 1 or self.slow < 2):

@@ -13,6 +13,7 @@ from slowframe_builtin.motion.grid import blurred
 
 _PATCH_PX = 8
 _MOST_GAIN = 0.6
+_ROUNDING_LEVELS = 0.35  # detail this faint is the steps of whole levels, which rounding restores
 _CAP = 2  # times the usual size of the detail: what is larger is an edge
 
 
@@ -24,6 +25,7 @@ def grain_map(plane: np.ndarray) -> np.ndarray:
 def regrained(plane: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """A float plane whose `grain_map` is brought up towards `wanted`."""
     found = grain_map(plane)
+    wanted = np.sqrt((np.square(wanted) - _ROUNDING_LEVELS**2).clip(0))
     gain = (wanted / (found + 1e-6) - 1).clip(0, _MOST_GAIN)
     size = plane.shape[1], len(found)
     return _lifted(plane, cv2.resize(gain, size), cv2.resize(_CAP * found, size))

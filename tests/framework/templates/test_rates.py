@@ -79,6 +79,11 @@ def test_no_waveform_gets_a_wrong_period():
     )
 
 
+def test_a_very_long_period_is_found():
+    signal = wave(9000, 2140) + np.random.default_rng(0).normal(0, 0.05, 9000)
+    assert rhythm(signal).period_frames == pytest.approx(2140, rel=0.01)
+
+
 def test_persistence_decides_between_a_period_and_its_half():
     turns = np.arange(400) / 31
     limping = 0.45 * np.sin(TURN * turns) + np.sin(2 * TURN * turns)

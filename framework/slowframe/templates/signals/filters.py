@@ -113,7 +113,8 @@ def whittaker(values: np.ndarray, weights: np.ndarray, cutoff: float) -> np.ndar
     trend = np.linspace(values[0], values[-1], count)
     if count < 4:
         return trend
-    stencil = np.array([-1, 3, -3, 1]) / (2 * np.sin(np.pi / max(cutoff, 2))) ** 3
+    cutoff = min(max(cutoff, 2), 400)  # beyond that, the equations are singular in float64
+    stencil = np.array([-1, 3, -3, 1]) / (2 * np.sin(np.pi / cutoff)) ** 3
     bands = np.zeros((4, count))
     for first in range(4):
         for offset in range(4 - first):
