@@ -94,7 +94,7 @@ def test_cuda_is_never_silently_the_cpu(refusal):
 @pytest.mark.parametrize("available", [False, True], ids=["old driver", "no kernels"])
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
 def test_a_card_that_is_counted_but_unusable_is_left_alone(monkeypatch, available):
-    expected, overrides = made_with("guided"), ["steps=4"]
+    expected, overrides = made_with("guided"), [*TOY["guided"], "steps=4"]
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     assert np.array_equal(made_with("guided"), expected)
     # Only our own question is answered falsely, since Lightning would go on to use the card.
